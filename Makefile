@@ -1,0 +1,40 @@
+# The Keychain needs cgo. Elsewhere the binaries are static.
+CGO := $(if $(filter Darwin,$(shell uname -s)),1,0)
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null | sed 's/^v//')
+LDFLAGS = -s -w $(if $(VERSION),-X devrunner/proto/endpoint.Version=$(VERSION))
+REPO ?= .
+TOOLS ?= $(CURDIR)/.tools/bin
+
+.PHONY: build run test tools generate lint clean
+
+build:
+	CGO_ENABLED=$(CGO) go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./broker/cmd/devrunner ./frontend/cmd/devrunner-mcp
+
+# REPO travels in the environment, so that no character in it means anything to the shell.
+run: export DEVRUNNER_REPO = $(value REPO)
+run: build
+	@bin/devrunner add "$$DEVRUNNER_REPO"
+	@bin/devrunner serve $(SERVE_FLAGS)
+
+test:
+	go test -timeout 40m $(TEST_FLAGS) ./...
+
+tools: $(TOOLS)/buf
+
+$(CURDIR)/.tools/bin/buf: .tools/go.mod .tools/go.sum
+	GOBIN='$(TOOLS)' go -C .tools install tool
+	touch '$@'
+
+generate: tools
+	'$(TOOLS)/buf' format -w
+	PATH='$(TOOLS)':"$$PATH" buf generate --template proto/buf.gen.yaml
+
+lint: tools
+	'$(TOOLS)/buf' lint
+	go vet ./...
+	'$(TOOLS)/golangci-lint' run
+
+clean:
+	rm -rf bin dist
+
+-include deploy/install.mk frontend/bench/bench.mk frontend/e2e/suites.mk
