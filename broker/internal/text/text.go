@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -71,6 +72,25 @@ func (e Encoding) NewReader(body io.Reader) io.Reader {
 		return body
 	}
 	return e.codec.NewDecoder().Reader(body)
+}
+
+// Decode is NewReader for bytes in memory.
+func (e Encoding) Decode(body []byte) ([]byte, error) {
+	if e.IsUTF8() {
+		return body, nil
+	}
+	return e.NewDecoder().Bytes(body)
+}
+
+// NewDecoder returns the conversion to UTF-8, for callers that must know how far it has read.
+func (e Encoding) NewDecoder() *encoding.Decoder { return e.codec.NewDecoder() }
+
+// Substitutes reports whether a reader of this decoded text sees U+FFFD in place of stored bytes.
+func (e Encoding) Substitutes(decoded []byte) bool {
+	if e.IsUTF8() {
+		return !utf8.Valid(decoded)
+	}
+	return bytes.ContainsRune(decoded, utf8.RuneError)
 }
 
 // Encode returns the bytes that stand for text in the file, without a mark.

@@ -28,6 +28,16 @@ func errEscapes(given string) error {
 		Then("Give a path inside the project, relative to its root and without `..`.")
 }
 
+// ErrNotFound reports that nothing is at rel.
+func ErrNotFound(rel string) error {
+	return fault.NotFound(CodeNotFound, "Path does not exist: %s", rel).Then("Find the right name with list_directory or glob_files.")
+}
+
+// ErrExists refuses to overwrite what is at rel.
+func ErrExists(rel string) error {
+	return fault.Conflict("TARGET_EXISTS", "Target file already exists: %s", rel).Then("Choose another name, or read that file and edit it.")
+}
+
 func errNotAFile(rel string) error {
 	return fault.Invalid(CodeNotAFile, "Path is not a file: %s", rel).Then("Name a regular file; list_directory shows each entry's type.")
 }
@@ -40,7 +50,9 @@ func Explain(err error, rel string) error {
 	}
 	switch errno {
 	case unix.ENOENT:
-		return fault.NotFound(CodeNotFound, "Path does not exist: %s", rel).Then("Find the right name with list_directory or glob_files.")
+		return ErrNotFound(rel)
+	case unix.EEXIST:
+		return ErrExists(rel)
 	case unix.ENOTDIR:
 		return fault.Invalid(CodeNotADirectory, "Path is not a directory, or lies below something that is not: %s", rel).
 			Then("list_directory shows each entry's type.")

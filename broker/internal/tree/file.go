@@ -31,7 +31,7 @@ func (r *Root) OpenFile(given string) (*File, error) {
 		return nil, err
 	}
 	if !target.Exists {
-		return nil, Explain(unix.ENOENT, rel)
+		return nil, ErrNotFound(rel)
 	}
 	return r.OpenExact(target.Path)
 }
