@@ -17,3 +17,7 @@ func openNoLinks(dir int, rel string, flags int) (int, error) {
 func openAbsoluteDir(folder string) (int, error) {
 	return unix.Open(folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC|unix.O_NOFOLLOW_ANY, 0)
 }
+
+func renameNoReplace(fromDir int, from string, toDir int, to string) error {
+	return unix.RenameatxNp(fromDir, from, toDir, to, unix.RENAME_EXCL)
+}

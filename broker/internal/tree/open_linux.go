@@ -12,3 +12,7 @@ func openAbsoluteDir(folder string) (int, error) {
 		Resolve: unix.RESOLVE_NO_SYMLINKS,
 	})
 }
+
+func renameNoReplace(fromDir int, from string, toDir int, to string) error {
+	return unix.Renameat2(fromDir, from, toDir, to, unix.RENAME_NOREPLACE)
+}
