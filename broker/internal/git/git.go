@@ -1,24 +1,105 @@
 // Package git is the one door to the git program.
+//
+// Git has no switch that ignores a repository's configuration, so it never sees
+// it: GIT_COMMON_DIR names a folder of ours, which holds only settings that can
+// start nothing. Its work tree is an empty folder too, and working files reach
+// it through package tree.
 package git
 
 import (
 	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
 
+	"github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 
 	"devrunner/broker/internal/inventory"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/endpoint"
+	"devrunner/proto/fault"
 )
 
+// Codes of the errors that callers branch on.
+const (
+	CodeNotARepository = "NOT_A_GIT_REPOSITORY"
+	CodeRefNotFound    = "GIT_REF_NOT_FOUND"
+)
+
+const maxCachedRepositories = 256
+
 // Runner starts git for the broker.
-type Runner struct{}
+type Runner struct {
+	home        string
+	inventories *inventory.Cache
+	log         *zap.Logger
+	// folder holds what we give git in place of a repository's own files. No broker reads what another left there.
+	folder  string
+	prepare func() error
 
-// New returns a runner.
-func New(endpoint.Paths, *inventory.Cache, *zap.Logger) *Runner { return &Runner{} }
+	settings      *lru.Cache[string, *settings]
+	reftableHeads *lru.Cache[string, Head]
+}
 
-// Close ends the runner's processes.
-func (r *Runner) Close() {}
+// New returns a runner. It starts nothing until it is used.
+func New(paths endpoint.Paths, inventories *inventory.Cache, log *zap.Logger) *Runner {
+	runner := &Runner{
+		home: paths.Home, inventories: inventories, log: log, folder: paths.State("git"),
+		settings:      newCache[string, *settings](maxCachedRepositories),
+		reftableHeads: newCache[string, Head](maxCachedRepositories),
+	}
+	runner.prepare = sync.OnceValue(func() error { return os.RemoveAll(runner.folder) })
+	return runner
+}
+
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](size) // It fails only for a size below one.
+	return cache
+}
+
+// Close removes the runner's files, once no call is running.
+func (r *Runner) Close() { _ = os.RemoveAll(r.folder) }
+
+// scratch makes a private folder, which the caller removes.
+func (r *Runner) scratch() (string, error) {
+	if err := errors.Join(r.prepare(), os.MkdirAll(r.folder, 0o700)); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(r.folder, "scratch-")
+}
+
+func findProgram() (string, error) {
+	program, err := exec.LookPath("git")
+	if err != nil || !filepath.IsAbs(program) {
+		return "", fault.Conflict("GIT_NOT_INSTALLED", "Git command failed: git is not on the broker's PATH.").
+			Then("The owner can install git 2.39 or later.")
+	}
+	return program, nil
+}
+
+// Repo is the repository of one project, opened for one call.
+type Repo struct {
+	layout
+	runner   *Runner
+	root     *tree.Root
+	settings *settings
+}
+
+// Open finds the repository that a root lies in. It starts a process only when a configuration file has changed.
+func (r *Runner) Open(ctx context.Context, root *tree.Root) (*Repo, error) {
+	found, err := locate(root.Path())
+	if err != nil {
+		return nil, err
+	}
+	repo := &Repo{layout: found, runner: r, root: root}
+	if repo.settings, err = r.loadSettings(ctx, found); err != nil {
+		return nil, err
+	}
+	return repo, nil
+}
 
 // Checkout says where a folder stands in git.
 type Checkout struct {
@@ -28,5 +109,20 @@ type Checkout struct {
 	Detached bool
 }
 
-// Describe finds the checkout that a root lies in.
-func (r *Runner) Describe(context.Context, *tree.Root) (Checkout, error) { return Checkout{}, nil }
+// Describe finds the checkout that a root lies in, usually from two small files.
+func (r *Runner) Describe(ctx context.Context, root *tree.Root) (Checkout, error) {
+	found, err := locate(root.Path())
+	if fault.Is(err, CodeNotARepository) {
+		return Checkout{}, nil
+	} else if err != nil {
+		return Checkout{}, err
+	}
+	head, err := found.readHead()
+	if err == nil && head.Branch == reftableStub {
+		var repo *Repo
+		if repo, err = r.Open(ctx, root); err == nil {
+			head, err = repo.Head(ctx)
+		}
+	}
+	return Checkout{IsGit: true, TopLevel: found.TopLevel, Branch: head.Branch, Detached: head.Branch == ""}, err
+}
