@@ -1,0 +1,198 @@
+package inventory
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"devrunner/broker/internal/sensitive"
+	"devrunner/broker/internal/tree"
+)
+
+func (f *fixture) useGit(rules *GitRules) {
+	f.cache.UseGit(func(context.Context, *tree.Root) (*GitRules, error) { return rules, nil })
+}
+
+func TestListingIsInByteOrder(t *testing.T) {
+	f := newFixture(t, "a/x", "a.b/y", "a.txt", "a0", "a-/z", "B")
+	f.want(pathsOf(f.snapshot().Listing().Visible), "B", "a", "a-", "a-/z", "a.b", "a.b/y", "a.txt", "a/x", "a0")
+}
+
+func TestOutsideGitNamedFoldersAndNestedRulesDecide(t *testing.T) {
+	f := newFixture(t, "build/x", "src/build", "repo/.git/HEAD", "repo/vendor/x", "repo/out/x")
+	f.write(".gitignore", "src")
+	f.write("repo/.gitignore", "out")
+	f.want(f.files(), ".gitignore", "repo/.gitignore", "repo/vendor/x", "src/build")
+	f.want(pathsOf(f.snapshot().Listing().Ignored), "build", "repo/out")
+}
+
+func TestNestedRepositoriesArePrunedUnlessTracked(t *testing.T) {
+	onBothPaths(t, []string{"clone/.git/HEAD", "clone/x", "module/.git", "module/x.log", "later/x"}, func(f *fixture) {
+		f.write(".gitignore", "*.log")
+		f.useGit(&GitRules{Tracked: []string{"module"}})
+		f.want(f.files(), ".gitignore", "later/x", "module/x.log")
+		if f.cache.inventoryOf(f.root).top.children["clone"] != nil {
+			f.Fatal("the nested repository was entered")
+		}
+		f.write("later/.git/HEAD", "")
+		f.want(f.files(), ".gitignore", "module/x.log")
+	})
+}
+
+func TestChangedRulesTakeEffectAtOnce(t *testing.T) {
+	onBothPaths(t, []string{"a/b/x.log", "out/kept", "out/made"}, func(f *fixture) {
+		f.useGit(&GitRules{})
+		before := f.snapshot()
+		f.write(".gitignore", "*.log\nout/")
+		f.want(f.files(), ".gitignore")
+		f.wantChanged(before, ".gitignore", "a/b/x.log", "out/kept")
+		f.useGit(&GitRules{Tracked: []string{"out/kept"}})
+		f.want(f.files(), ".gitignore", "out/kept")
+		f.must(os.Remove(f.at(".gitignore")))
+		f.want(f.files(), "a/b/x.log", "out/kept", "out/made")
+
+		rule, err := sensitive.New([]string{"out"}, nil, nil)
+		f.must(err)
+		f.root, err = tree.Open(f.root.Path(), rule)
+		f.must(err)
+		f.want(f.files(), "a/b/x.log")
+		f.want(pathsOf(f.guarded().Hidden), "out")
+	})
+}
+
+func TestRenamedFolderStaysLive(t *testing.T) {
+	onBothPaths(t, []string{"a/deep/x", "b/deep/y"}, func(f *fixture) {
+		before := f.snapshot()
+		f.must(os.Rename(f.at("a"), f.at("c")))
+		f.must(os.Rename(f.at("b"), f.at("a")))
+		f.want(f.files(), "a/deep/y", "c/deep/x")
+		f.wantChanged(before, "a/deep/x", "a/deep/y", "b/deep/y", "c/deep/x")
+		f.write("a/deep/1", "")
+		f.write("c/deep/2", "")
+		f.want(f.files(), "a/deep/1", "a/deep/y", "c/deep/2", "c/deep/x")
+	})
+}
+
+func TestUnchangedFilesAreNotReported(t *testing.T) {
+	onBothPaths(t, []string{"a/x", "b/y", ".env"}, func(f *fixture) {
+		before := f.snapshot()
+		for deadline := time.Now().Add(time.Minute); len(f.snapshot().ChangedSince(before)) > 0; before = f.snapshot() {
+			if time.Now().After(deadline) {
+				f.Fatal("untouched files never settled")
+			}
+		}
+		f.write("a/x", "other")
+		f.write(".env", "other")
+		f.want(f.snapshot().ChangedSince(before), ".env", "a/x")
+		f.cache.Forget(f.root.Path())
+		f.wantChanged(before, ".env", "a/x")
+	})
+}
+
+func TestWriteThroughAnotherHardLinkIsSeen(t *testing.T) {
+	onBothPaths(t, []string{"a/x", "b/keep"}, func(f *fixture) {
+		f.snapshot()
+		f.must(os.Link(f.at("a/x"), f.at("b/y")))
+		before := f.snapshot()
+		f.want(pathsOf(f.guarded().Linked), "a/x", "b/y")
+		f.write("b/y", "other")
+		f.wantChanged(before, "a/x", "b/y")
+	})
+}
+
+func TestGuardedReachesIgnoredFolders(t *testing.T) {
+	onBothPaths(t, []string{".git/HEAD", "node_modules/p/.npmrc", "node_modules/p/ca.pem", ".ssh/id_rsa"}, func(f *fixture) {
+		f.snapshot()
+		f.want(pathsOf(f.guarded().Hidden), ".git", ".ssh", "node_modules/p/.npmrc")
+		f.write("node_modules/q/deep/.ENV", "")
+		f.must(unix.Mkfifo(f.at("node_modules/p/pipe"), 0o600))
+		f.snapshot()
+		f.want(pathsOf(f.guarded().Hidden), ".git", ".ssh", "node_modules/p/.npmrc", "node_modules/q/deep/.ENV")
+		f.want(pathsOf(f.guarded().Special), "node_modules/p/pipe")
+	})
+}
+
+func TestGuardedNamesFoldersThatCannotBeListed(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root can list any folder")
+	}
+	onBothPaths(t, []string{"a/.env"}, func(f *fixture) {
+		for _, mode := range []os.FileMode{0, 0o300, 0o600} {
+			f.want(pathsOf(f.guarded().Hidden), "a/.env")
+			f.must(os.Chmod(f.at("a"), mode))
+			unreadable := pathsOf(f.guarded().Unreadable)
+			f.must(os.Chmod(f.at("a"), 0o700))
+			f.want(unreadable, "a")
+		}
+	})
+}
+
+func TestWaitForHiddenReportsNewAndReplacedEntries(t *testing.T) {
+	onBothPaths(t, []string{".env", "draft"}, func(f *fixture) {
+		for path, change := range map[string]func(){
+			".env":           func() { f.must(os.Rename(f.at("draft"), f.at(".env"))) },
+			"dist/new/x.key": func() { f.write("dist/new/x.key", "") },
+		} {
+			known, found := f.guarded(), make(chan []*Entry)
+			go func() {
+				ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
+				defer cancel()
+				added, _ := f.cache.WaitForHidden(ctx, f.root, known)
+				found <- added
+			}()
+			change()
+			f.want(pathsOf(<-found), path)
+		}
+	})
+}
+
+// expiring is a context that ends after it has been asked a number of times.
+type expiring struct {
+	context.Context
+	left chan struct{}
+}
+
+func (e expiring) Err() error {
+	select {
+	case e.left <- struct{}{}:
+		return nil
+	default:
+		return context.DeadlineExceeded
+	}
+}
+
+func TestListingThatRunsOutOfTimeSaysSoAndResumes(t *testing.T) {
+	f := newFixture(t, "a/x", "b/x", "c/x")
+	snapshot, err := f.cache.Snapshot(expiring{t.Context(), make(chan struct{}, 2)}, f.root)
+	if f.must(err); !snapshot.Partial {
+		t.Fatal("the snapshot claims to be whole")
+	}
+	if _, err := f.cache.Guarded(expiring{t.Context(), make(chan struct{})}, f.root); err == nil {
+		t.Fatal("a partial list of secrets was handed out")
+	}
+	f.want(f.files(), "a/x", "b/x", "c/x")
+}
+
+func TestCacheDropsVanishedAndSurplusRoots(t *testing.T) {
+	f := newFixture(t)
+	var lifetimes []context.Context
+	for i := range maxRoots + 1 {
+		f.write(fmt.Sprint(i, "/x"), "")
+		root, err := tree.Open(f.at(fmt.Sprint(i)), &sensitive.Rule{})
+		f.must(err)
+		snapshot, err := f.cache.Snapshot(t.Context(), root)
+		f.must(err)
+		lifetimes = append(lifetimes, snapshot.Lifetime)
+	}
+	f.must(os.RemoveAll(f.at("1")))
+	f.cache.sweep()
+	for i, lifetime := range lifetimes {
+		if dropped := lifetime.Err() != nil; dropped != (i < 2) {
+			t.Errorf("root %d: dropped is %t", i, dropped)
+		}
+	}
+}

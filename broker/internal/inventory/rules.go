@@ -1,0 +1,121 @@
+package inventory
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"devrunner/broker/internal/ignore"
+	"devrunner/broker/internal/tree"
+)
+
+// maxIgnoreFileBytes is the size past which an ignore file is not read.
+const maxIgnoreFileBytes = 1 << 20
+
+// skippedOutsideGit names the folders that count as ignored where no repository says what is.
+var skippedOutsideGit = []string{"node_modules", "dist", "build", "coverage", ".next", ".cache", "vendor", "target"}
+
+// GitRules is what git knows about a root that the root's own files do not say.
+type GitRules struct {
+	// Prefix is the root's path within its checkout: "" or ending in a slash.
+	Prefix string
+	// Excludes holds the ignore files that lie outside the root.
+	Excludes   *ignore.Rules
+	IgnoreCase bool
+	// Tracked lists the root-relative paths in git's index, sorted.
+	Tracked []string
+}
+
+// RulesSource returns nil for a root outside git, and the same pointer for as long as nothing has changed.
+type RulesSource func(context.Context, *tree.Root) (*GitRules, error)
+
+// tracks reports whether the index holds the path or anything below it.
+func (g *GitRules) tracks(path string, isDir bool) bool {
+	if g == nil {
+		return false
+	}
+	if _, found := slices.BinarySearch(g.Tracked, path); found || !isDir {
+		return found
+	}
+	at, _ := slices.BinarySearch(g.Tracked, path+"/")
+	return at < len(g.Tracked) && strings.HasPrefix(g.Tracked[at], path+"/")
+}
+
+// judge decides which entries of one folder are ignored.
+type judge struct {
+	git   *GitRules
+	rules *ignore.Rules
+	// inRepository is also true in a repository that lies below a root outside git.
+	inRepository bool
+	// excluded marks a folder in which only tracked files count.
+	excluded bool
+}
+
+func newJudge(git *GitRules) judge {
+	if git == nil {
+		return judge{}
+	}
+	return judge{git: git, rules: git.Excludes, inRepository: true}
+}
+
+func (j judge) pathInCheckout(path string) string {
+	if j.git == nil {
+		return path
+	}
+	return j.git.Prefix + path
+}
+
+func (j judge) excludes(path string, isDir bool) bool {
+	switch {
+	case j.excluded:
+		return true
+	case j.inRepository:
+		return j.rules.Excludes(j.pathInCheckout(path), isDir)
+	default:
+		return isDir && slices.Contains(skippedOutsideGit, baseName(path))
+	}
+}
+
+// ignores reports whether an entry is left out. So is a repository that the root's own does not track.
+func (j judge) ignores(path string, isDir, isRepository bool) bool {
+	return (isRepository && j.git != nil || j.excludes(path, isDir)) && !j.git.tracks(path, isDir)
+}
+
+// enter returns the judge of a subfolder, before its own ignore file is read.
+func (j judge) enter(entry *Entry) judge {
+	if entry.IsRepository && !entry.Ignored {
+		if j.git == nil {
+			return judge{inRepository: true}
+		}
+		if _, isSubmodule := slices.BinarySearch(j.git.Tracked, entry.Path); isSubmodule {
+			return judge{inRepository: true}
+		}
+	}
+	j.excluded = entry.Ignored || j.excludes(entry.Path, true)
+	return j
+}
+
+// withIgnoreFile adds the patterns of a folder's own ignore file.
+func (j judge) withIgnoreFile(folder, content string) judge {
+	if content != "" && j.inRepository && !j.excluded {
+		j.rules = j.rules.With(j.pathInCheckout(tree.Join(folder, "")), content, j.git != nil && j.git.IgnoreCase)
+	}
+	return j
+}
+
+// readIgnoreFile returns nothing for a file that git would not read either, such as a link.
+func readIgnoreFile(root *tree.Root, entry *Entry) string {
+	if entry == nil {
+		return ""
+	}
+	file, err := root.OpenExact(entry.Path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if file.Info.Size > maxIgnoreFileBytes {
+		return ""
+	}
+	content, _ := file.Bytes()
+	return string(content)
+}

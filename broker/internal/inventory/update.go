@@ -1,0 +1,201 @@
+package inventory
+
+import (
+	"slices"
+	"time"
+
+	"devrunner/broker/internal/ignore"
+	"devrunner/broker/internal/sensitive"
+	"devrunner/broker/internal/tree"
+	"devrunner/proto/fault"
+)
+
+// How long after a change a file's times may stay the same through a further one.
+const (
+	fineClockTick   = 50 * time.Millisecond
+	coarseClockTick = 3 * time.Second
+)
+
+func isRacy(info tree.Info, now time.Time, remote bool) bool {
+	tick := fineClockTick
+	if remote || info.Changed%int64(time.Second) == 0 {
+		tick = coarseClockTick
+	}
+	return now.Sub(time.Unix(0, info.Changed)).Abs() < tick
+}
+
+// recorded drops what changes in a folder's Info whenever its content does.
+func recorded(info tree.Info) tree.Info {
+	if info.IsDir() {
+		return tree.Info{ID: info.ID, Mode: info.Mode}
+	}
+	return info
+}
+
+// update brings the entries of n up to date, but not its subfolders' content.
+func (p *pass) update(n *node, inherited judge) {
+	old := n.content
+	entries, unreadable := old.entries, old.unreadable
+	if n.changed.watchLost {
+		n.watch = 0
+	}
+	if n.stale || n.watch == 0 || n.hasLinked || n.changed.any() {
+		var err error
+		entries, err = p.read(n)
+		unreadable = err != nil && !isGone(err)
+		n.stale, n.changed = err != nil, changes{}
+	}
+
+	ignorePath := tree.Join(n.path, ignore.FileName)
+	ignoreFile := n.ignoreFile
+	if entry := (&folder{entries: entries}).find(ignorePath); entry != old.find(ignorePath) {
+		ignoreFile = readIgnoreFile(p.root, entry)
+	}
+	rulesChanged := inherited != n.inherited || ignoreFile != n.ignoreFile
+	if rulesChanged {
+		n.inherited, n.ignoreFile, n.own = inherited, ignoreFile, inherited.withIgnoreFile(n.path, ignoreFile)
+	}
+	if !rulesChanged && unreadable == old.unreadable && old != emptyFolder && slices.Equal(entries, old.entries) {
+		return
+	}
+	entries = n.judgeEntries(entries, rulesChanged)
+	if old == emptyFolder || unreadable != old.unreadable || !slices.Equal(entries, old.entries) {
+		n.content = &folder{entries: entries, subfolders: old.subfolders, unreadable: unreadable}
+		p.entries.Add(int64(len(entries) - len(old.entries)))
+		p.dropChildren(n)
+	}
+}
+
+// isGone reports whether a folder was removed or replaced after its parent was listed.
+func isGone(err error) bool {
+	return fault.Is(err, tree.CodeNotFound) || fault.Is(err, tree.CodeNotADirectory) || fault.Is(err, tree.CodeSymlink)
+}
+
+// judgeEntries sets Ignored on new entries, and replaces old ones for which it no longer holds.
+func (n *node) judgeEntries(entries []*Entry, rulesChanged bool) []*Entry {
+	judged := slices.Clone(entries)
+	n.hasLinked = false
+	PairByPath(n.content.entries, entries, func(i, j int) {
+		if j < 0 {
+			return
+		}
+		entry := entries[j]
+		if isNew := i < 0 || n.content.entries[i] != entry; isNew || rulesChanged {
+			if ignored := n.own.ignores(entry.Path, entry.Info.IsDir(), entry.IsRepository); ignored != entry.Ignored {
+				flipped := *entry
+				flipped.Ignored = ignored
+				judged[j] = &flipped
+			}
+		}
+		n.hasLinked = n.hasLinked || needsPolling(judged[j])
+	})
+	return judged
+}
+
+// needsPolling reports whether a write through another of the file's names, which the folder's watch misses, would matter.
+func needsPolling(entry *Entry) bool { return entry.isLinked() && !entry.Ignored }
+
+func (p *pass) dropChildren(n *node) {
+	for name, child := range n.children {
+		if entry := n.content.find(child.path); entry == nil || !isEnterable(entry) {
+			p.discard(child)
+			delete(n.children, name)
+			n.content.subfolders = nil
+		}
+	}
+}
+
+// read returns the folder's entries, with the old pointer for each that has not changed.
+func (p *pass) read(n *node) ([]*Entry, error) {
+	dir, err := p.root.OpenDirExact(n.path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	now := time.Now()
+	info, err := dir.Info()
+	if err != nil {
+		return nil, err
+	}
+	if info.ID != n.info.ID {
+		n.distrust()
+		n.remote = !dir.IsLocal()
+	}
+	checkAll := n.stale || n.watch == 0
+	if checkAll {
+		// The watch comes first, so that no change falls between it and the listing.
+		if n.remote || !p.watcher.add(n, dir) {
+			p.watcher.remove(n)
+			p.hasUnwatched.Store(true)
+		}
+	}
+
+	old := n.content.entries
+	var names []string
+	if n.stale || n.changed.listing || n.watch == 0 && (info != n.info || n.racy || n.remote) {
+		if names, err = dir.Names(); err != nil {
+			return nil, err
+		}
+		n.info, n.racy = info, isRacy(info, now, n.remote)
+	} else {
+		names = make([]string, len(old))
+		for i, entry := range old {
+			names[i] = entry.Name()
+		}
+	}
+
+	entries := make([]*Entry, 0, len(names))
+	for _, name := range names {
+		for len(old) > 0 && old[0].Name() < name {
+			old = old[1:]
+		}
+		var entry *Entry
+		if len(old) > 0 && old[0].Name() == name {
+			entry = old[0]
+		}
+		if reported := n.changed.names(name); reported || checkAll || entry == nil || entry.Hidden || needsPolling(entry) {
+			if entry, err = p.examine(n, dir, name, entry, reported, now); err != nil {
+				return nil, err
+			}
+		}
+		if entry != nil {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+// examine returns old if the entry has not changed, and nil if it is gone.
+func (p *pass) examine(n *node, dir *tree.Dir, name string, old *Entry, reported bool, now time.Time) (*Entry, error) {
+	info, err := dir.Lstat(name)
+	if fault.Is(err, tree.CodeNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	entry := Entry{Info: recorded(info), Remote: n.remote}
+	if old != nil {
+		entry.Path, entry.Hidden, entry.Ignored = old.Path, old.Hidden, old.Ignored
+	} else {
+		entry.Path = tree.Join(n.path, name)
+	}
+	if old == nil || old.Info.IsDir() != info.IsDir() {
+		entry.Hidden = p.root.Rule().Hides(entry.Path, info.IsDir())
+	}
+	if info.IsDir() {
+		entry.IsRepository = !entry.Hidden && dir.Holds(name, sensitive.GitDir)
+		if child := n.children[name]; child != nil && reported {
+			child.distrust()
+		}
+	} else {
+		entry.racy = isRacy(info, now, n.remote)
+	}
+	if old != nil && entry == *old && !old.racy && (!reported || info.IsDir()) {
+		return old, nil
+	}
+	if entry.isLinked() && (old == nil || old.Info.ID != info.ID) {
+		p.noteLinked(info.ID)
+	}
+	changed := entry
+	return &changed, nil
+}
