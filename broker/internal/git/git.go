@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap"
 
 	"devrunner/broker/internal/inventory"
+	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/endpoint"
 	"devrunner/proto/fault"
@@ -29,7 +30,10 @@ const (
 	CodeRefNotFound    = "GIT_REF_NOT_FOUND"
 )
 
-const maxCachedRepositories = 256
+const (
+	maxCachedRepositories = 256
+	maxRememberedRoots    = 16
+)
 
 // Runner starts git for the broker.
 type Runner struct {
@@ -42,6 +46,8 @@ type Runner struct {
 
 	settings      *lru.Cache[string, *settings]
 	reftableHeads *lru.Cache[string, Head]
+	memories      *lru.Cache[memoryKey, *memory]
+	spools        *lru.Cache[string, Blob]
 }
 
 // New returns a runner. It starts nothing until it is used.
@@ -50,6 +56,8 @@ func New(paths endpoint.Paths, inventories *inventory.Cache, log *zap.Logger) *R
 		home: paths.Home, inventories: inventories, log: log, folder: paths.State("git"),
 		settings:      newCache[string, *settings](maxCachedRepositories),
 		reftableHeads: newCache[string, Head](maxCachedRepositories),
+		memories:      newCache[memoryKey, *memory](maxRememberedRoots),
+		spools:        newCache[string, Blob](maxSpools),
 	}
 	runner.prepare = sync.OnceValue(func() error { return os.RemoveAll(runner.folder) })
 	return runner
@@ -99,6 +107,30 @@ func (r *Runner) Open(ctx context.Context, root *tree.Root) (*Repo, error) {
 		return nil, err
 	}
 	return repo, nil
+}
+
+// memory is what one project's calls leave for the next. Losing it costs only time.
+type memory struct {
+	index  indexCache
+	ignore ignoreCache
+}
+
+// A root is opened anew when its sensitive-path rule changes, and a stand-in is named after its settings.
+type memoryKey struct {
+	rule                  *sensitive.Rule
+	root, gitDir, standIn string
+}
+
+func (r *Repo) memory() *memory {
+	key := memoryKey{r.root.Rule(), r.root.Path(), r.GitDir, r.settings.standIn}
+	if known, ok := r.runner.memories.Get(key); ok {
+		return known
+	}
+	fresh := &memory{}
+	if raced, ok, _ := r.runner.memories.PeekOrAdd(key, fresh); ok {
+		return raced
+	}
+	return fresh
 }
 
 // Checkout says where a folder stands in git.

@@ -1,0 +1,223 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"devrunner/broker/internal/tree"
+)
+
+const (
+	maxLinkHops  = 16
+	maxLinkBytes = 4096
+)
+
+// Revision is a project's files as one commit has them, under the project's sensitive-path rule.
+type Revision struct {
+	Commit string
+	repo   *Repo
+}
+
+// Entry is one file or folder of a revision.
+type Entry struct {
+	// Path is relative to the project's root.
+	Path string
+	Mode fs.FileMode
+	// Size is set by Files alone.
+	Size int64
+	// Hidden marks a sensitive entry, which a result may count but never name.
+	Hidden bool
+	id     string
+}
+
+// At returns the files of the commit that a caller's ref names.
+func (r *Runner) At(ctx context.Context, root *tree.Root, ref string) (*Revision, error) {
+	repo, err := r.Open(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	commit, err := repo.Resolve(ctx, ref)
+	return &Revision{Commit: commit, repo: repo}, err
+}
+
+// fromTop turns a root-relative path into the one that git knows.
+func (r *Repo) fromTop(rel string) string { return path.Join(r.prefix, rel) }
+
+// fromRoot is the reverse of fromTop, for a path that lies below the root.
+func (r *Repo) fromRoot(topPath string) (rel string, inside bool) {
+	rel, inside = strings.CutPrefix(topPath, r.prefix)
+	return rel, inside && isCleanPath(rel)
+}
+
+// list runs ls-tree, and drops whatever lies outside the root.
+func (v *Revision) list(ctx context.Context, flags []string, topPaths ...string) ([]Entry, error) {
+	output, err := v.repo.run(ctx, command{args: slices.Concat([]string{"ls-tree", "-z"}, flags, []string{v.Commit, "--"}, topPaths)})
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, record := range splitRecords(output) {
+		header, topPath, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(header)
+		if rel, inside := v.repo.fromRoot(topPath); inside {
+			entry := Entry{Path: rel, Mode: fileMode(parseMode(fields[0])), id: fields[2]}
+			entry.Hidden = v.repo.root.Rule().Hides(rel, entry.Mode.IsDir())
+			if len(fields) > 3 {
+				entry.Size, _ = strconv.ParseInt(fields[3], 10, 64)
+			}
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+// Resolve finds what a caller's path names, following links that stay inside the root if links says so.
+func (v *Revision) Resolve(ctx context.Context, given string, links tree.Links) (Entry, error) {
+	target := given
+	for range maxLinkHops {
+		rel, err := v.repo.root.Check(target)
+		if err != nil || rel == "." {
+			return Entry{Path: rel, Mode: fs.ModeDir}, err
+		}
+		entry, err := v.deepest(ctx, rel)
+		switch {
+		case err != nil:
+			return Entry{}, err
+		case entry.Hidden:
+			return Entry{}, v.repo.root.CheckFile(entry.Path)
+		case entry.Mode.Type() != fs.ModeSymlink && entry.Path == rel:
+			return entry, nil
+		case entry.Mode.Type() != fs.ModeSymlink:
+			return Entry{}, tree.Explain(unix.ENOENT, rel)
+		case links == tree.RefuseLinks:
+			return Entry{}, tree.Explain(unix.ELOOP, rel)
+		}
+		var text []byte
+		err = v.repo.withBlob(ctx, entry.id, func(_ int64, content io.Reader) (err error) {
+			text, err = io.ReadAll(io.LimitReader(content, maxLinkBytes))
+			return err
+		})
+		if err != nil {
+			return Entry{}, err
+		}
+		target = path.Join(path.Dir(entry.Path), string(text), rel[len(entry.Path):])
+		if path.IsAbs(string(text)) || strings.HasPrefix(target+"/", "../") {
+			return Entry{}, tree.Explain(unix.EXDEV, given)
+		}
+	}
+	return Entry{}, tree.Explain(unix.ELOOP, given)
+}
+
+// deepest returns the entry at rel or, if there is none, the file or link that stands in its way, if any.
+func (v *Revision) deepest(ctx context.Context, rel string) (Entry, error) {
+	// With -t git lists each folder that it enters on the way.
+	entries, err := v.list(ctx, []string{"-t"}, v.repo.fromTop(rel))
+	rest, reached := rel, "."
+	if len(entries) > 0 {
+		last := entries[len(entries)-1]
+		if last.Path == rel {
+			return last, nil
+		}
+		rest, reached = strings.TrimPrefix(rel, last.Path+"/"), last.Path
+	}
+	name, _, hasMore := strings.Cut(rest, "/")
+	if err == nil && hasMore {
+		if entries, err = v.list(ctx, nil, v.repo.fromTop(tree.Join(reached, name))); len(entries) == 1 {
+			return entries[0], nil
+		}
+	}
+	return Entry{}, err
+}
+
+// Walk visits what is in a folder that Resolve returned, depth first and by name. It reports hidden
+// entries but does not enter them. visit may return fs.SkipDir or fs.SkipAll.
+func (v *Revision) Walk(ctx context.Context, folder Entry, recursive bool, visit func(Entry) error) error {
+	if !folder.Mode.IsDir() {
+		return tree.Explain(unix.ENOTDIR, folder.Path)
+	}
+	var flags []string
+	if recursive {
+		flags = []string{"-r", "-t"}
+	}
+	entries, err := v.list(ctx, flags, v.repo.fromTop(folder.Path)+"/")
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return compareByName(a.Path, b.Path) })
+	skipped := "/"
+	for _, entry := range entries {
+		if folder.Path != "." && !strings.HasPrefix(entry.Path, folder.Path+"/") || strings.HasPrefix(entry.Path, skipped) {
+			continue
+		}
+		switch err := visit(entry); {
+		case errors.Is(err, fs.SkipAll):
+			return nil
+		case errors.Is(err, fs.SkipDir), err == nil && entry.Hidden:
+			skipped = entry.Path + "/"
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+// compareByName orders paths as a walk meets them, where a/b precedes a.txt.
+func compareByName(a, b string) int {
+	for i := range min(len(a), len(b)) {
+		switch {
+		case a[i] == b[i]:
+		case a[i] == '/':
+			return -1
+		case b[i] == '/':
+			return 1
+		default:
+			return int(a[i]) - int(b[i])
+		}
+	}
+	return len(a) - len(b)
+}
+
+// Files lists, with sizes, every entry at or below a root-relative path, in the order of a walk. Hidden ones are among them.
+func (v *Revision) Files(ctx context.Context, rel string) ([]Entry, error) {
+	entries, err := v.list(ctx, []string{"-r", "-t", "-l"}, v.repo.fromTop(rel))
+	entries = slices.DeleteFunc(entries, func(entry Entry) bool { return rel != "." && !isWithin(entry.Path, rel) })
+	slices.SortFunc(entries, func(a, b Entry) int { return compareByName(a.Path, b.Path) })
+	return entries, err
+}
+
+func isWithin(inner, outer string) bool {
+	rest, ok := strings.CutPrefix(inner, outer)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// EachBlob streams the content of regular files in order, through one process. content is nil for a
+// file that a partial clone lacks. visit need not read to the end, and may return fs.SkipAll.
+func (v *Revision) EachBlob(ctx context.Context, files []Entry, visit func(file Entry, content io.Reader) error) error {
+	ids := make([]string, len(files))
+	for i, file := range files {
+		if err := v.checkReadable(file); err != nil {
+			return err
+		}
+		ids[i] = file.id
+	}
+	err := v.repo.eachBlob(ctx, ids, func(i int, _ int64, content io.Reader) error { return visit(files[i], content) })
+	if errors.Is(err, fs.SkipAll) {
+		return nil
+	}
+	return err
+}
+
+func (v *Revision) checkReadable(file Entry) error {
+	if !file.Mode.IsRegular() {
+		return tree.Explain(unix.EISDIR, file.Path)
+	}
+	return v.repo.root.CheckFile(file.Path)
+}
