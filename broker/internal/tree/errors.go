@@ -38,7 +38,14 @@ func ErrExists(rel string) error {
 	return fault.Conflict("TARGET_EXISTS", "Target file already exists: %s", rel).Then("Choose another name, or read that file and edit it.")
 }
 
-func errNotAFile(rel string) error {
+// ErrNotADirectory reports that rel, or something above it, is no folder.
+func ErrNotADirectory(rel string) error {
+	return fault.Invalid(CodeNotADirectory, "Path is not a directory, or lies below something that is not: %s", rel).
+		Then("list_directory shows each entry's type.")
+}
+
+// ErrNotAFile reports that what is at rel is no regular file.
+func ErrNotAFile(rel string) error {
 	return fault.Invalid(CodeNotAFile, "Path is not a file: %s", rel).Then("Name a regular file; list_directory shows each entry's type.")
 }
 
@@ -54,14 +61,13 @@ func Explain(err error, rel string) error {
 	case unix.EEXIST:
 		return ErrExists(rel)
 	case unix.ENOTDIR:
-		return fault.Invalid(CodeNotADirectory, "Path is not a directory, or lies below something that is not: %s", rel).
-			Then("list_directory shows each entry's type.")
+		return ErrNotADirectory(rel)
 	case unix.ELOOP:
 		return fault.Denied(CodeSymlink, "Path is or passes through a symlink: %s", rel).Then("Name the link's target instead.")
 	case unix.EXDEV:
 		return errEscapes(rel)
 	case unix.ENXIO, unix.EOPNOTSUPP, unix.EISDIR:
-		return errNotAFile(rel)
+		return ErrNotAFile(rel)
 	case unix.ENAMETOOLONG:
 		return fault.Invalid("PATH_TOO_LONG", "A name in the path is too long for the file system.").Then("Use a shorter name.")
 	case unix.ENOSPC, unix.EDQUOT:

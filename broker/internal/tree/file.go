@@ -48,7 +48,7 @@ func (r *Root) OpenExact(rel string) (*File, error) {
 	}
 	info, err := fstat(fd)
 	if err == nil && !info.Mode.IsRegular() {
-		err = errNotAFile(rel)
+		err = ErrNotAFile(rel)
 	}
 	if err == nil {
 		err = r.CheckHardLinks(rel, info)

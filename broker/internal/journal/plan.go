@@ -1,0 +1,121 @@
+package journal
+
+import (
+	"path"
+	"slices"
+
+	"devrunner/broker/internal/tree"
+	"devrunner/proto/fault"
+)
+
+const (
+	maxChangeBytes = 512 << 20
+	maxSteps       = 10_000
+	newDirMode     = 0o755
+)
+
+// Plan is a project as a change would leave it. Reads see the plan's earlier
+// writes, and nothing reaches the disk until the whole plan is made.
+type Plan struct {
+	// Root is the project as it is on disk.
+	Root    *tree.Root
+	byPath  map[string]*action
+	actions []*action
+	bytes   int64
+}
+
+func newPlan(root *tree.Root) *Plan { return &Plan{Root: root, byPath: map[string]*action{}} }
+
+func (p *Plan) at(rel string) (*action, error) {
+	if planned, ok := p.byPath[rel]; ok {
+		return planned, nil
+	}
+	entry, seen, err := Observe(p.Root, rel)
+	if err != nil {
+		return nil, err
+	}
+	planned := &action{Step: Step{Path: Path(rel), Before: entry.State, After: entry.State}, before: entry.Content, after: entry.Content, seen: seen}
+	p.byPath[rel] = planned
+	p.actions = append(p.actions, planned)
+	return planned, p.charge(entry.Size)
+}
+
+// charge counts all bytes read and written, which bounds a plan's time as well as its memory.
+func (p *Plan) charge(bytes int64) error {
+	if p.bytes += bytes; p.bytes > maxChangeBytes || len(p.actions) > maxSteps {
+		return fault.TooLarge("CHANGE_TOO_LARGE", "One change may handle 512 MiB and 10,000 paths.").Then("Split it into several calls.")
+	}
+	return nil
+}
+
+// Get returns what will be at rel.
+func (p *Plan) Get(rel string) (Entry, error) {
+	planned, err := p.at(rel)
+	if err != nil {
+		return Entry{}, err
+	}
+	return Entry{State: planned.After, Content: planned.after}, nil
+}
+
+// Set puts an entry at rel, with any folders above it that are missing. The zero Entry removes what is there.
+func (p *Plan) Set(rel string, entry Entry) error {
+	if entry.Size > MaxFileBytes {
+		return ErrFileTooLarge(rel)
+	}
+	if entry.Exists() {
+		if err := p.MakeDirs(path.Dir(rel)); err != nil {
+			return err
+		}
+	}
+	planned, err := p.at(rel)
+	if err != nil {
+		return err
+	}
+	planned.After, planned.after = entry.State, entry.Content
+	return p.charge(entry.Size)
+}
+
+// MakeDirs makes rel a folder, with any folders above it that are missing.
+func (p *Plan) MakeDirs(rel string) error {
+	if rel == "." {
+		return nil
+	}
+	planned, err := p.at(rel)
+	switch {
+	case err != nil || planned.After.IsDir():
+		return err
+	case planned.After.Exists():
+		return tree.ErrNotADirectory(rel)
+	}
+	return p.Set(rel, Entry{State: State{Kind: kindDir, Mode: newDirMode}})
+}
+
+// Rename moves a file or folder of any size without copying it. It is a plan's only operation.
+func (p *Plan) Rename(from, to string) error {
+	moved, err := describeMoved(p.Root, from)
+	if err != nil {
+		return err
+	}
+	if !moved.Exists() {
+		return tree.ErrNotFound(from)
+	}
+	if err := p.MakeDirs(path.Dir(to)); err != nil {
+		return err
+	}
+	p.actions = append(p.actions, &action{Step: Step{Path: Path(to), From: Path(from), After: moved}})
+	return nil
+}
+
+// describeMoved does without the hash of a file that is too large to read.
+func describeMoved(root *tree.Root, rel string) (State, error) {
+	entry, info, err := Observe(root, rel)
+	if fault.Is(err, codeFileTooLarge) {
+		return State{Kind: kindFile, Mode: info.Mode.Perm(), Size: info.Size}, nil
+	}
+	return entry.State, err
+}
+
+// effects returns the actions that change something.
+func (p *Plan) effects() []*action {
+	return slices.DeleteFunc(slices.Clone(p.actions), func(planned *action) bool { return planned.Before.matches(planned.After) })
+}

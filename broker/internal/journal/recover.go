@@ -1,0 +1,109 @@
+package journal
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"devrunner/broker/internal/sensitive"
+	"devrunner/broker/internal/tree"
+	"devrunner/proto/fault"
+)
+
+func (j *Journal) recover() {
+	files, _ := os.ReadDir(j.pending)
+	for _, file := range files {
+		pending := filepath.Join(j.pending, file.Name())
+		stored, ok := parseFileName(file.Name())
+		if !ok {
+			continue
+		}
+		err := j.settle(pending, stored)
+		if err != nil {
+			j.log.Error("interrupted change could not be settled", zap.String("id", stored.id), zap.Error(err))
+		}
+		if err == nil || time.Since(timeOf(stored.id)) > maxAge {
+			_ = os.Remove(pending)
+		}
+	}
+}
+
+// settle keeps an interrupted change that had reached every path, and rolls back any other.
+func (j *Journal) settle(pending string, stored entry) error {
+	interrupted, err := openRecord(pending)
+	if fault.Is(err, codeTooNew) {
+		return err
+	}
+	if err != nil {
+		// The project is not touched until its record is whole.
+		return nil
+	}
+	defer interrupted.close()
+	if stored.origin == originRun {
+		return nil
+	}
+	// Policy allowed these paths when the change began, under grants that are no longer known.
+	anyPath, err := sensitive.New(nil, []string{"**"}, nil)
+	if err != nil {
+		return err
+	}
+	root, err := tree.Open(string(interrupted.Root), anyPath)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(interrupted.Steps, func(step Step) bool { return !isDone(root, step) }) {
+		return rollBack(root.AllowWrites(), pending)
+	}
+	if info, err := interrupted.file.Stat(); err == nil {
+		stored.size = info.Size()
+	}
+	return j.finish(pending, stored, len(interrupted.Steps))
+}
+
+func isDone(root *tree.Root, step Step) bool {
+	now, err := describeMoved(root, string(step.Path))
+	if step.From != "" && err == nil {
+		return now.Exists() && isFree(root, step.From, step.Path)
+	}
+	return err == nil && now.matches(step.After)
+}
+
+// isFree reports whether nothing but the moved thing itself, under a case-blind name, is at from.
+func isFree(root *tree.Root, from, to Path) bool {
+	left, err := root.Lstat(string(from))
+	if err != nil {
+		return fault.Is(err, tree.CodeNotFound)
+	}
+	moved, err := root.Lstat(string(to))
+	return err == nil && moved.ID == left.ID && sensitive.Fold(string(from)) == sensitive.Fold(string(to))
+}
+
+// rollBack takes back the steps of a pending change that reached the disk. A path that someone else has changed stays.
+func rollBack(writer *tree.Writer, pending string) error {
+	interrupted, err := openRecord(pending)
+	if err != nil {
+		return err
+	}
+	defer interrupted.close()
+	for _, step := range interrupted.Steps {
+		writer.Discard(string(step.Path), draftTag(interrupted.ID, step.Path))
+	}
+	plan, err := planReversal(writer.Root, interrupted, func(step Step) bool { return isDone(writer.Root, step) || isHalfDone(writer.Root, step) })
+	if err != nil {
+		return err
+	}
+	return execution{writer: writer, id: interrupted.ID, actions: plan.effects()}.run(context.Background())
+}
+
+// isHalfDone reports whether a step that turns a file into a folder, or the reverse, has only removed the first.
+func isHalfDone(root *tree.Root, step Step) bool {
+	if !step.Before.Exists() || step.Before.IsDir() == step.After.IsDir() {
+		return false
+	}
+	_, err := root.Lstat(string(step.Path))
+	return fault.Is(err, tree.CodeNotFound)
+}
