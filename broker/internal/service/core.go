@@ -11,6 +11,7 @@ import (
 	"devrunner/broker/internal/git"
 	"devrunner/broker/internal/inventory"
 	"devrunner/broker/internal/jobs"
+	"devrunner/broker/internal/journal"
 	"devrunner/broker/internal/policy"
 	"devrunner/broker/internal/registry"
 	"devrunner/broker/internal/server"
@@ -28,6 +29,7 @@ type Core struct {
 	Inventories *inventory.Cache
 	Git         *git.Runner
 	Jobs        *jobs.Manager
+	Journal     *journal.Journal
 
 	startedAt time.Time
 	onDemand  bool
@@ -44,6 +46,7 @@ func New(paths endpoint.Paths, log *zap.Logger, onDemand bool) (*Core, error) {
 	core.Inventories = inventory.New(log)
 	core.Git = git.New(paths, core.Inventories, log)
 	core.Jobs = jobs.New(log)
+	core.Journal = journal.Open(paths.State("journal"), log)
 	var err error
 	if core.Policy, err = policy.New(paths, core.Registry, core.Git); err != nil {
 		return nil, err
