@@ -31,6 +31,8 @@ type Source struct {
 	Path string
 	io.ReaderAt
 	Size int64
+	// KnownHash spares hashing the source.
+	KnownHash string
 	// version identifies a large working file's content, so that paging through it hashes it once.
 	version tree.Info
 }
@@ -54,6 +56,9 @@ var largeHashes, _ = lru.New[tree.Info, string](256)
 
 // Hash returns the SHA-256 of the whole source, in lower-case hex.
 func (s Source) Hash(ctx context.Context) (string, error) {
+	if s.KnownHash != "" {
+		return s.KnownHash, nil
+	}
 	if small, ok := s.ReaderAt.(inMemory); ok {
 		sum := sha256.Sum256(small.content)
 		return hex.EncodeToString(sum[:]), nil

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"devrunner/broker/internal/paging"
@@ -26,45 +25,28 @@ func registerFiles(core *Core) error {
 	return nil
 }
 
-// withSource lends use the file that a caller's path names.
-func withSource(root *tree.Root, given string, use func(paging.Source) error) error {
-	file, err := root.OpenFile(given)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	source, err := paging.FromFile(file)
-	if err != nil {
-		return err
-	}
-	return use(source)
-}
-
 func (s *fileService) ListDirectory(ctx context.Context, request *pb.ListDirectoryRequest) (*pb.ListDirectoryResponse, error) {
 	listing, err := paging.NewListing(request.GetCursor(), request.GetRecursive())
 	if err != nil {
 		return nil, err
 	}
-	root := policy.ProjectOf(ctx).Tree
-	folder, err := root.Resolve(request.GetPath(), tree.FollowLinks)
+	view, err := s.viewAt(ctx, request.GetRef())
 	if err != nil {
 		return nil, err
 	}
-	err = root.Walk(ctx, folder.Path, func(dir *tree.Dir, entry tree.Entry) error {
-		return listing.Add(strings.TrimPrefix(tree.Join(dir.Path, entry.Name), folder.Path+"/"), entry.Type, entry.Hidden)
-	})
+	folder, err := view.list(ctx, request.GetPath(), request.GetRecursive(), listing)
 	if err != nil {
 		return nil, err
 	}
-	response := &pb.ListDirectoryResponse{Path: folder.Path, Truncated: listing.Next != "", NextCursor: optional(listing.Next), Hidden: int32(listing.Hidden)}
+	response := &pb.ListDirectoryResponse{Path: folder, Truncated: listing.Next != "", NextCursor: optional(listing.Next), Hidden: int32(listing.Hidden)}
 	for _, entry := range listing.Entries {
 		response.Entries = append(response.Entries, &pb.DirectoryEntry{Name: entry.Name, Type: tree.TypeName(entry.Type)})
 	}
 	return response, nil
 }
 
-func readPage(ctx context.Context, root *tree.Root, given string, request paging.Request) (described *pb.FilePage, err error) {
-	err = withSource(root, given, func(source paging.Source) error {
+func readPage(ctx context.Context, view fileView, given string, request paging.Request) (described *pb.FilePage, err error) {
+	err = view.withSource(ctx, given, func(source paging.Source) error {
 		page, err := paging.Read(ctx, source, request)
 		described = &pb.FilePage{
 			Path: source.Path, Content: page.Content, Sha256: page.Hash, Bytes: source.Size,
@@ -90,17 +72,25 @@ func describeForm(decoded paging.Text) *pb.TextForm {
 }
 
 func (s *fileService) ReadFile(ctx context.Context, request *pb.ReadFileRequest) (*pb.ReadFileResponse, error) {
-	page, err := readPage(ctx, policy.ProjectOf(ctx).Tree, request.GetPath(), paging.Request{
+	view, err := s.viewAt(ctx, request.GetRef())
+	if err != nil {
+		return nil, err
+	}
+	page, err := readPage(ctx, view, request.GetPath(), paging.Request{
 		Offset: int(request.GetOffset()), Limit: int(request.GetLimit()), Cursor: request.GetCursor(), Encoding: request.GetEncoding(),
 	})
 	return &pb.ReadFileResponse{Page: page}, err
 }
 
 func (s *fileService) ReadFiles(ctx context.Context, request *pb.ReadFilesRequest) (*pb.ReadFilesResponse, error) {
+	view, err := s.viewAt(ctx, request.GetRef())
+	if err != nil {
+		return nil, err
+	}
 	response := &pb.ReadFilesResponse{}
 	combined := 0
 	for _, path := range request.GetPaths() {
-		page, err := readPage(ctx, policy.ProjectOf(ctx).Tree, path, paging.Request{Encoding: request.GetEncoding()})
+		page, err := readPage(ctx, view, path, paging.Request{Encoding: request.GetEncoding()})
 		if err != nil {
 			return nil, err
 		}
@@ -113,7 +103,7 @@ func (s *fileService) ReadFiles(ctx context.Context, request *pb.ReadFilesReques
 }
 
 func (s *fileService) TailFile(ctx context.Context, request *pb.TailFileRequest) (response *pb.TailFileResponse, err error) {
-	err = withSource(policy.ProjectOf(ctx).Tree, request.GetPath(), func(source paging.Source) error {
+	err = workingFiles{policy.ProjectOf(ctx).Tree}.withSource(ctx, request.GetPath(), func(source paging.Source) error {
 		tail, err := paging.ReadTail(source, int(request.GetLines()), request.GetEncoding())
 		response = &pb.TailFileResponse{Path: source.Path, Content: tail.Content, Lines: int32(tail.Lines), Truncated: tail.Truncated, Form: describeForm(tail.Text)}
 		return err
@@ -122,7 +112,7 @@ func (s *fileService) TailFile(ctx context.Context, request *pb.TailFileRequest)
 }
 
 func (s *fileService) FileInfo(ctx context.Context, request *pb.FileInfoRequest) (response *pb.FileInfoResponse, err error) {
-	err = withSource(policy.ProjectOf(ctx).Tree, request.GetPath(), func(source paging.Source) error {
+	err = workingFiles{policy.ProjectOf(ctx).Tree}.withSource(ctx, request.GetPath(), func(source paging.Source) error {
 		hash, err := source.Hash(ctx)
 		response = &pb.FileInfoResponse{Path: source.Path, Bytes: source.Size, Sha256: hash}
 		return err

@@ -67,7 +67,7 @@ func (s *projectService) ProjectInfo(ctx context.Context, _ *pb.ProjectInfoReque
 		Git:         &pb.Checkout{IsGit: checkout.IsGit, TopLevel: optional(checkout.TopLevel), Branch: optional(checkout.Branch), Detached: checkout.Detached},
 		Permissions: describePermissions(project.Grants),
 	}
-	if page, err := readPage(ctx, project.Tree, "AGENTS.md", paging.Request{Limit: agentsLines}); err == nil {
+	if page, err := readPage(ctx, workingFiles{project.Tree}, "AGENTS.md", paging.Request{Limit: agentsLines}); err == nil {
 		response.AgentsMd, response.AgentsMdTruncated = &page.Content, optional(page.NextCursor != nil)
 	}
 	return response, nil
