@@ -2,10 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"devrunner/broker/internal/clients"
 	"devrunner/broker/internal/owner"
 	pb "devrunner/proto/devrunner/v1"
 )
@@ -17,6 +20,7 @@ func init() { commands = append(commands, serveCommand) }
 func serveCommand(a *app) *cobra.Command {
 	grant := &pb.Grant{}
 	options := owner.ServeOptions{Grant: grant, Log: os.Stderr}
+	var client string
 	command := &cobra.Command{
 		Use:     "serve",
 		GroupID: groupServe,
@@ -39,7 +43,9 @@ func serveCommand(a *app) *cobra.Command {
 				return err
 			}
 			if !options.Stdio {
-				announce(serving)
+				if err := announce(serving, client); err != nil {
+					return err
+				}
 			}
 			return serving.Wait()
 		},
@@ -50,12 +56,13 @@ func serveCommand(a *app) *cobra.Command {
 	flags.BoolVar(&grant.AllowCommit, "allow-commit", false, "let a workspace's client commit without the x-confirm header")
 	flags.StringArrayVar(&grant.DownloadHosts, "allow-download", nil, "let a workspace's client download from this host; * means any public one")
 	flags.BoolVar(&options.Stdio, "stdio", false, "speak MCP on standard input and output instead of HTTP")
-	flags.StringVar(&options.Host, "host", "127.0.0.1", "the address to listen on")
+	flags.StringVar(&options.Host, "host", "127.0.0.1", "the address to listen on, or unix:PATH for a socket")
 	flags.IntVar(&options.Port, "port", 8000, "the port to listen on; 0 picks a free one")
 	flags.BoolVar(&options.NoAuth, "no-auth", false, "ask for no token (loopback only)")
 	flags.StringArrayVar(&options.AllowedHosts, "allow-host", nil, "a further Host to accept, such as a reverse proxy's")
 	flags.StringVar(&options.TLSCert, "tls-cert", "", "serve HTTPS with this certificate file")
 	flags.StringVar(&options.TLSKey, "tls-key", "", "the certificate's key file")
+	flags.StringVar(&client, "client", clients.ClaudeCode, "whose config to print: "+strings.Join(clients.Names, ", "))
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	command.MarkFlagsMutuallyExclusive("no-auth", "allow-host")
 	for _, httpOnly := range []string{"host", "port", "no-auth", "allow-host", "tls-cert"} {
@@ -64,12 +71,22 @@ func serveCommand(a *app) *cobra.Command {
 	return command
 }
 
-func announce(serving *owner.Serving) {
-	say("Serving %s", describeGrant(serving.Grant))
-	say("\n  URL:    %s", serving.URL)
-	say("  Token:  %s", cmp.Or(serving.Token, "none"))
-	say("\nFirst message for the chat:\n\n  %s", owner.ConnectionPrompt(serving.Grant))
-	say("\nPress Ctrl-C to stop.")
+func announce(serving *owner.Serving, client string) error {
+	server := serving.Server
+	snippets, err := clients.Config(client, server)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Serving %s\n\n  URL:    %s\n  Token:  %s\n", printable(describeGrant(serving.Grant)), server.URL, cmp.Or(server.Token, "none"))
+	if client != clients.ChatGPT {
+		snippets = append(snippets, clients.Snippet{Where: "For ChatGPT, run the Secure MCP Tunnel", Text: clients.TunnelCommand(server)})
+	}
+	for _, snippet := range append(snippets, clients.Snippet{Where: "A first message for the chat", Text: owner.ConnectionPrompt(serving.Grant)}) {
+		fmt.Fprintf(&text, "\n%s:\n\n  %s\n", snippet.Where, strings.ReplaceAll(strings.TrimSpace(snippet.Text), "\n", "\n  "))
+	}
+	_, err = fmt.Println(printableLines(text.String()) + "\nPress Ctrl-C to stop.")
+	return err
 }
 
 func describeGrant(grant *pb.Grant) string {

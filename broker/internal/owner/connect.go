@@ -44,8 +44,10 @@ func Connect(ctx context.Context, paths endpoint.Paths) (*grpc.ClientConn, error
 }
 
 // BrokerAnswers reports whether a broker is listening.
-func BrokerAnswers(ctx context.Context, paths endpoint.Paths) bool {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", paths.Socket)
+func BrokerAnswers(ctx context.Context, paths endpoint.Paths) bool { return answers(ctx, paths.Socket) }
+
+func answers(ctx context.Context, socket string) bool {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 	return err == nil && conn.Close() == nil
 }
 

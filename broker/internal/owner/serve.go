@@ -3,22 +3,18 @@ package owner
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
+	"devrunner/broker/internal/clients"
 	pb "devrunner/proto/devrunner/v1"
 	"devrunner/proto/endpoint"
 )
@@ -28,7 +24,8 @@ type ServeOptions struct {
 	// Grant holds the terms. Serve chooses its id.
 	Grant *pb.Grant
 	// Stdio serves on this process's standard streams instead of HTTP.
-	Stdio        bool
+	Stdio bool
+	// Host is an address, or unix:PATH for a socket.
 	Host         string
 	Port         int
 	NoAuth       bool
@@ -43,10 +40,8 @@ type ServeOptions struct {
 type Serving struct {
 	// Grant holds the terms as the broker first granted them.
 	Grant *pb.Grant
-	// URL, Token and TokenFile are empty over stdio, and the last two without authentication.
-	URL       string
-	Token     string
-	TokenFile string
+	// Server is how a client reaches the frontend over HTTP.
+	Server clients.Server
 
 	done chan error
 }
@@ -117,79 +112,4 @@ func Serve(ctx context.Context, paths endpoint.Paths, options ServeOptions) (_ *
 		serving.done <- err
 	}()
 	return serving, nil
-}
-
-func (s *Serving) startHTTP(ctx context.Context, frontend *exec.Cmd, paths endpoint.Paths, options ServeOptions) error {
-	listener, err := listenTCP(ctx, options)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = listener.Close() }()
-	inherited, err := listener.File()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = inherited.Close() }()
-	frontend.ExtraFiles = []*os.File{inherited}
-	frontend.Args = append(frontend.Args, "--listen-fd", "3", "--exit-with-stdin")
-	// The pipe closes with this process, however it ends.
-	if _, err := frontend.StdinPipe(); err != nil {
-		return err
-	}
-
-	address := listener.Addr().(*net.TCPAddr)
-	host := options.Host
-	if address.IP.IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	for _, allowed := range append([]string{host}, options.AllowedHosts...) {
-		frontend.Args = append(frontend.Args, "--allow-host", allowed)
-	}
-	scheme := "http"
-	if options.TLSCert != "" {
-		if _, err := tls.LoadX509KeyPair(options.TLSCert, options.TLSKey); err != nil {
-			return fmt.Errorf("the TLS certificate and key cannot be used: %w", err)
-		}
-		scheme = "https"
-		frontend.Args = append(frontend.Args, "--tls-cert", options.TLSCert, "--tls-key", options.TLSKey)
-	}
-	s.URL = scheme + "://" + net.JoinHostPort(host, strconv.Itoa(address.Port)) + "/mcp"
-	if options.NoAuth {
-		frontend.Args = append(frontend.Args, "--no-auth")
-		return frontend.Start()
-	}
-	s.TokenFile = tokenFile(paths, s.Grant)
-	if s.Token, err = endpoint.Secret(s.TokenFile); err != nil {
-		return err
-	}
-	frontend.Args = append(frontend.Args, "--token-file", s.TokenFile)
-	return frontend.Start()
-}
-
-// tokenFile gives each workspace a lasting token of its own, so that one
-// workspace's client cannot use another's port or the registry's.
-func tokenFile(paths endpoint.Paths, grant *pb.Grant) string {
-	if grant.GetFolder() == "" {
-		return paths.HTTPToken()
-	}
-	folder := sha256.Sum256([]byte(grant.GetFolder()))
-	return fmt.Sprintf("%s-%x", paths.HTTPToken(), folder[:8])
-}
-
-func listenTCP(ctx context.Context, options ServeOptions) (*net.TCPListener, error) {
-	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(options.Host, strconv.Itoa(options.Port)))
-	if err != nil {
-		return nil, err
-	}
-	if options.NoAuth && !address.IP.IsLoopback() {
-		return nil, errors.New("--no-auth works on loopback only: listening beyond it always needs the token")
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("port %d is already in use; choose another with --port, or --port 0 for any free one", options.Port)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return listener.(*net.TCPListener), nil
 }

@@ -1,0 +1,120 @@
+package owner
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+
+	pb "devrunner/proto/devrunner/v1"
+	"devrunner/proto/endpoint"
+)
+
+// startHTTP binds the address itself, so that a busy port is this command's error and port 0 can be reported.
+func (s *Serving) startHTTP(ctx context.Context, frontend *exec.Cmd, paths endpoint.Paths, options ServeOptions) error {
+	listener, authority, err := listen(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = listener.Close() }()
+	frontend.ExtraFiles = []*os.File{listener}
+	frontend.Args = append(frontend.Args, "--listen-fd", "3", "--exit-with-stdin")
+	// The pipe closes with this process, however it ends.
+	if _, err := frontend.StdinPipe(); err != nil {
+		return err
+	}
+	s.Server.Workspace, s.Server.URL = s.Grant.GetFolder(), "http://"+authority+"/mcp"
+	if socket, isSocket := strings.CutPrefix(options.Host, socketPrefix); isSocket {
+		s.Server.Socket = socket
+	} else if host, _, err := net.SplitHostPort(authority); err == nil {
+		frontend.Args = append(frontend.Args, "--allow-host", host)
+	}
+	for _, allowed := range options.AllowedHosts {
+		frontend.Args = append(frontend.Args, "--allow-host", allowed)
+	}
+	if options.TLSCert != "" {
+		if _, err := tls.LoadX509KeyPair(options.TLSCert, options.TLSKey); err != nil {
+			return fmt.Errorf("the TLS certificate and key cannot be used: %w", err)
+		}
+		s.Server.URL = "https://" + authority + "/mcp"
+		frontend.Args = append(frontend.Args, "--tls-cert", options.TLSCert, "--tls-key", options.TLSKey)
+	}
+	if options.NoAuth {
+		frontend.Args = append(frontend.Args, "--no-auth")
+		return frontend.Start()
+	}
+	file := tokenFile(paths, s.Grant)
+	if s.Server.Token, err = endpoint.Secret(file); err != nil {
+		return err
+	}
+	frontend.Args = append(frontend.Args, "--token-file", file)
+	return frontend.Start()
+}
+
+// tokenFile gives each workspace a lasting token of its own, so that one
+// workspace's client cannot use another's port or the registry's.
+func tokenFile(paths endpoint.Paths, grant *pb.Grant) string {
+	if grant.GetFolder() == "" {
+		return paths.HTTPToken()
+	}
+	folder := sha256.Sum256([]byte(grant.GetFolder()))
+	return fmt.Sprintf("%s-%x", paths.HTTPToken(), folder[:8])
+}
+
+const socketPrefix = "unix:"
+
+// listen returns the bound socket and the host and port that name it in a URL.
+func listen(ctx context.Context, options ServeOptions) (listener *os.File, authority string, err error) {
+	if socket, isSocket := strings.CutPrefix(options.Host, socketPrefix); isSocket {
+		listener, err = listenUnix(ctx, socket)
+		return listener, "localhost", err
+	}
+	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(strings.Trim(options.Host, "[]"), strconv.Itoa(options.Port)))
+	if err != nil {
+		return nil, "", err
+	}
+	if options.NoAuth && !address.IP.IsLoopback() {
+		return nil, "", errors.New("--no-auth works on loopback only: listening beyond it always needs the token")
+	}
+	bound, err := net.ListenTCP("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, "", fmt.Errorf("port %d is already in use; choose another with --port, or --port 0 for any free one", options.Port)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = bound.Close() }()
+	host := strings.Trim(options.Host, "[]")
+	if address.IP == nil || address.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	listener, err = bound.File()
+	return listener, net.JoinHostPort(host, strconv.Itoa(bound.Addr().(*net.TCPAddr).Port)), err
+}
+
+func listenUnix(ctx context.Context, socket string) (*os.File, error) {
+	if answers(ctx, socket) {
+		return nil, fmt.Errorf("%s is already in use", socket)
+	}
+	if stale, err := os.Lstat(socket); err == nil && stale.Mode().Type() == fs.ModeSocket {
+		_ = os.Remove(socket)
+	}
+	bound, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = bound.Close() }()
+	if err := os.Chmod(socket, 0o600); err != nil {
+		return nil, err
+	}
+	bound.SetUnlinkOnClose(false)
+	return bound.File()
+}
