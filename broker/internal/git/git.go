@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
@@ -32,7 +33,8 @@ const (
 
 const (
 	maxCachedRepositories = 256
-	maxRememberedRoots    = 16
+	maxRememberedRoots    = 48
+	memoryLifetime        = 30 * time.Minute
 )
 
 // Runner starts git for the broker.
@@ -47,6 +49,7 @@ type Runner struct {
 	settings      *lru.Cache[string, *settings]
 	reftableHeads *lru.Cache[string, Head]
 	memories      *lru.Cache[memoryKey, *memory]
+	forgetIdle    *time.Timer
 	spools        *lru.Cache[string, Blob]
 }
 
@@ -60,6 +63,8 @@ func New(paths endpoint.Paths, inventories *inventory.Cache, log *zap.Logger) *R
 		spools:        newCache[string, Blob](maxSpools),
 	}
 	runner.prepare = sync.OnceValue(func() error { return os.RemoveAll(runner.folder) })
+	runner.forgetIdle = time.AfterFunc(memoryLifetime, runner.memories.Purge)
+	inventories.UseGit(runner.ignoreRules)
 	return runner
 }
 
@@ -69,7 +74,10 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 }
 
 // Close removes the runner's files, once no call is running.
-func (r *Runner) Close() { _ = os.RemoveAll(r.folder) }
+func (r *Runner) Close() {
+	r.forgetIdle.Stop()
+	_ = os.RemoveAll(r.folder)
+}
 
 // scratch makes a private folder, which the caller removes.
 func (r *Runner) scratch() (string, error) {
@@ -113,6 +121,7 @@ func (r *Runner) Open(ctx context.Context, root *tree.Root) (*Repo, error) {
 type memory struct {
 	index  indexCache
 	ignore ignoreCache
+	status statusCache
 }
 
 // A root is opened anew when its sensitive-path rule changes, and a stand-in is named after its settings.
@@ -122,11 +131,12 @@ type memoryKey struct {
 }
 
 func (r *Repo) memory() *memory {
+	r.runner.forgetIdle.Reset(memoryLifetime)
 	key := memoryKey{r.root.Rule(), r.root.Path(), r.GitDir, r.settings.standIn}
 	if known, ok := r.runner.memories.Get(key); ok {
 		return known
 	}
-	fresh := &memory{}
+	fresh := &memory{status: statusCache{turn: make(chan struct{}, 1)}}
 	if raced, ok, _ := r.runner.memories.PeekOrAdd(key, fresh); ok {
 		return raced
 	}

@@ -8,78 +8,84 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"devrunner/broker/internal/ignore"
+	"devrunner/broker/internal/inventory"
+	"devrunner/broker/internal/tree"
 )
 
-const (
-	ignoreFile = ".gitignore"
-	// maxPatternBytes is git's own limit for a file of patterns.
-	maxPatternBytes = 100 << 20
-)
+const maxPatternBytes = 1 << 20
 
-// Ignoring is what decides, besides the .gitignore files inside a root, which of its files git ignores.
-// The same address is returned for as long as nothing in it changes.
-type Ignoring struct {
-	// Prefix is the root's path in the checkout with a final slash, or empty at the top level.
-	Prefix string
-	// Files go from the weakest to the strongest.
-	Files      []PatternFile
-	IgnoreCase bool
-	// Tracked lists in byte order the root-relative paths in the index, which no pattern hides.
-	Tracked []string
-}
-
-// PatternFile is a file of ignore patterns.
-type PatternFile struct {
-	// Folder is where the patterns are anchored: a path in the checkout with a final slash, or empty.
-	Folder  string
-	Content string
+// patternFile is a file of ignore or attribute patterns that lies outside the root.
+type patternFile struct {
+	// folder is where the patterns are anchored: a path in the checkout with a final slash, or empty.
+	folder, content string
 }
 
 type ignoreCache struct {
 	mutex   sync.Mutex
-	current *Ignoring
+	rules   *inventory.GitRules
+	files   []patternFile
 	index   *index
 	sources stamps
 }
 
-// Ignoring returns what git's ignore rules depend on, for the cost of a few stats.
-func (r *Repo) Ignoring(ctx context.Context) (*Ignoring, error) {
-	index, err := r.index(ctx)
+// ignoreRules is the inventory's RulesSource. A repository that git cannot use still has files to search.
+func (r *Runner) ignoreRules(ctx context.Context, root *tree.Root) (*inventory.GitRules, error) {
+	repo, err := r.Open(ctx, root)
 	if err != nil {
-		return nil, err
+		return nil, ctx.Err()
 	}
+	index, err := repo.index(ctx)
+	if err != nil {
+		return nil, ctx.Err()
+	}
+	return repo.ignoreRules(index), nil
+}
+
+func (r *Repo) ignoreRules(index *index) *inventory.GitRules {
 	cache := &r.memory().ignore
 	cache.mutex.Lock()
 	defer cache.mutex.Unlock()
 	if cache.index == index && cache.sources.areCurrent() {
-		return cache.current, nil
+		return cache.rules
 	}
-	paths := []string{r.settings.values["core.excludesfile"], filepath.Join(r.CommonDir, "info", "exclude")}
-	folders := append([]string{"", ""}, r.foldersAboveRoot()...)
-	for _, folder := range folders[len(paths):] {
-		paths = append(paths, filepath.Join(r.TopLevel, folder, ignoreFile))
+	excludes := []string{r.settings.values["core.excludesfile"], filepath.Join(r.CommonDir, "info", "exclude")}
+	cache.index, cache.sources = index, stampAll(time.Now(), append(r.pathsAboveRoot(ignore.FileName), excludes...)...)
+	var files []patternFile
+	for _, path := range excludes {
+		content, _ := readMetadata(path, maxPatternBytes)
+		files = append(files, patternFile{content: string(content)})
 	}
-	cache.index, cache.sources = index, stampAll(time.Now(), paths...)
-	fresh := &Ignoring{Prefix: r.prefix, IgnoreCase: r.settings.isOn("core.ignorecase", false), Tracked: index.tracked()}
-	for i, path := range paths {
-		if info, err := os.Lstat(path); err != nil || i >= 2 && !info.Mode().IsRegular() {
-			continue // Git follows no link named .gitignore.
-		}
-		if content, err := readMetadata(path, maxPatternBytes); err == nil {
-			fresh.Files = append(fresh.Files, PatternFile{Folder: folders[i], Content: string(content)})
-		}
+	files = append(files, r.readAboveRoot(ignore.FileName)...)
+	if cache.rules != nil && slices.Equal(cache.files, files) && slices.Equal(cache.rules.Tracked, index.tracked()) {
+		return cache.rules
 	}
-	if cache.current == nil || !slices.Equal(cache.current.Files, fresh.Files) || !slices.Equal(cache.current.Tracked, fresh.Tracked) {
-		cache.current = fresh
+	cache.files = files
+	cache.rules = &inventory.GitRules{Prefix: r.prefix, IgnoreCase: r.settings.isOn("core.ignorecase", false), Tracked: index.tracked()}
+	for _, file := range files {
+		cache.rules.Excludes = cache.rules.Excludes.With(file.folder, file.content, cache.rules.IgnoreCase)
 	}
-	return cache.current, nil
+	return cache.rules
 }
 
-// foldersAboveRoot lists the checkout's folders that hold the root, outermost first, as prefixes.
-func (r *Repo) foldersAboveRoot() []string {
-	var folders []string
+// pathsAboveRoot lists a name in each of the checkout's folders that hold the root, outermost first.
+func (r *Repo) pathsAboveRoot(name string) []string {
+	var paths []string
 	for end := 0; end < len(r.prefix); end += strings.IndexByte(r.prefix[end:], '/') + 1 {
-		folders = append(folders, r.prefix[:end])
+		paths = append(paths, filepath.Join(r.TopLevel, r.prefix[:end], name))
 	}
-	return folders
+	return paths
+}
+
+// readAboveRoot reads the pattern files at pathsAboveRoot. Like git, it follows no link.
+func (r *Repo) readAboveRoot(name string) []patternFile {
+	var files []patternFile
+	for _, path := range r.pathsAboveRoot(name) {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			content, _ := readMetadata(path, maxPatternBytes)
+			files = append(files, patternFile{folder: path[len(r.TopLevel)+1 : len(path)-len(name)], content: string(content)})
+		}
+	}
+	return files
 }

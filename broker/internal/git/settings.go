@@ -37,6 +37,7 @@ const fixedConfig = `[core]
 	quotePath = false
 	safecrlf = false
 	protectHFS = true
+	bigFileThreshold = 64m
 [diff]
 	autoRefreshIndex = false
 	ignoreSubmodules = all

@@ -7,3 +7,9 @@ func (r *Root) CheckFile(rel string) error {
 	}
 	return nil
 }
+
+// LstatAny is Lstat for a path that may be sensitive, so that a change to it can be counted.
+func (r *Root) LstatAny(rel string) (Info, error) {
+	info, err := r.lstat(rel)
+	return info, Explain(err, rel)
+}
