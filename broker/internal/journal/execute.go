@@ -23,16 +23,9 @@ func draftTag(id string, rel Path) string { return id + "-" + shortHash(string(r
 // run stores all new content before it changes any name, so that a full disk
 // or a cancelled call stops it while the project is still untouched.
 func (e execution) run(ctx context.Context) error {
-	drafts := map[*action]tree.Draft{}
-	for _, planned := range e.actions {
-		if planned.From != "" || !planned.After.hasContent() {
-			continue
-		}
-		draft, err := e.writer.Stage(planned.path(), draftTag(e.id, planned.Path), planned.after, Entry{State: planned.After}.fileMode())
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		drafts[planned] = draft
+	drafts, err := e.stage(ctx)
+	if err != nil {
+		return err
 	}
 	if err := e.checkUnchanged(); err != nil {
 		return err
@@ -45,6 +38,21 @@ func (e execution) run(ctx context.Context) error {
 		}
 	}
 	return e.syncFolders()
+}
+
+func (e execution) stage(ctx context.Context) (map[*action]tree.Draft, error) {
+	drafts := map[*action]tree.Draft{}
+	for _, planned := range e.actions {
+		if planned.From != "" || !planned.After.hasContent() {
+			continue
+		}
+		draft, err := e.writer.Stage(planned.path(), draftTag(e.id, planned.Path), planned.after, Entry{State: planned.After}.fileMode())
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		drafts[planned] = draft
+	}
+	return drafts, nil
 }
 
 // checkUnchanged notices an editor's save since the files were read.

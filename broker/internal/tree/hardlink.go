@@ -20,6 +20,7 @@ type linkCensus struct {
 
 type linkedFile struct {
 	changed      int64
+	links        uint32
 	visibleNames uint32
 	hasHidden    bool
 }
@@ -45,7 +46,7 @@ func (r *Root) CheckHardLinks(rel string, info Info) error {
 func (r *Root) countNames(info Info) (linkedFile, error) {
 	r.links.mutex.Lock()
 	defer r.links.mutex.Unlock()
-	if known, ok := r.links.files[info.ID]; ok && known.changed == info.Changed {
+	if known, ok := r.links.files[info.ID]; ok && known.changed == info.Changed && known.links == info.Links {
 		return known, nil
 	}
 	top, err := r.openDir(".")
@@ -59,7 +60,7 @@ func (r *Root) countNames(info Info) (linkedFile, error) {
 		}
 		if found, err := dir.Lstat(entry.Name); err == nil && found.Links > 1 && found.Mode.IsRegular() {
 			file := files[found.ID]
-			file.changed = found.Changed
+			file.changed, file.links = found.Changed, found.Links
 			file.hasHidden = file.hasHidden || entry.Hidden
 			if !entry.Hidden {
 				file.visibleNames++
