@@ -177,3 +177,12 @@ func (x *index) standing(project string) []entry {
 	}
 	return inEffect
 }
+
+// since returns a project's changes with a later id, oldest first.
+func (x *index) since(project, id string) []entry {
+	x.mutex.Lock()
+	defer x.mutex.Unlock()
+	changes := x.projects[project]
+	first, _ := slices.BinarySearchFunc(changes, id, func(stored entry, id string) int { return cmp.Compare(stored.id, id) })
+	return slices.Clone(changes[first:])
+}

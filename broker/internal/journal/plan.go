@@ -87,7 +87,7 @@ func (p *Plan) MakeDirs(rel string) error {
 	case planned.After.Exists():
 		return tree.ErrNotADirectory(rel)
 	}
-	return p.Set(rel, Entry{State: State{Kind: kindDir, Mode: newDirMode}})
+	return p.Set(rel, Folder(newDirMode))
 }
 
 // Rename moves a file or folder of any size without copying it. It is a plan's only operation.

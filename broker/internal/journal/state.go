@@ -59,6 +59,9 @@ func NewEntry(content []byte, mode fs.FileMode) Entry {
 	return Entry{State: state, Content: content}
 }
 
+// Folder describes a folder with this mode.
+func Folder(mode fs.FileMode) Entry { return Entry{State: State{Kind: kindDir, Mode: mode.Perm()}} }
+
 func (e Entry) fileMode() fs.FileMode {
 	if e.Kind == kindLink {
 		return fs.ModeSymlink
@@ -75,7 +78,7 @@ func Observe(root *tree.Root, rel string) (Entry, tree.Info, error) {
 	case err != nil:
 		return Entry{}, info, err
 	case info.IsDir():
-		return Entry{State: State{Kind: kindDir, Mode: info.Mode.Perm()}}, info, nil
+		return Folder(info.Mode), info, nil
 	case info.IsLink():
 		target, err := root.Readlink(rel)
 		return NewEntry([]byte(target), info.Mode), info, err

@@ -14,6 +14,7 @@ import (
 	"devrunner/broker/internal/journal"
 	"devrunner/broker/internal/policy"
 	"devrunner/broker/internal/registry"
+	"devrunner/broker/internal/runwatch"
 	"devrunner/broker/internal/server"
 	"devrunner/proto/endpoint"
 )
@@ -30,6 +31,7 @@ type Core struct {
 	Git         *git.Runner
 	Jobs        *jobs.Manager
 	Journal     *journal.Journal
+	RunWatcher  runwatch.Watcher
 
 	startedAt time.Time
 	onDemand  bool
@@ -47,6 +49,7 @@ func New(paths endpoint.Paths, log *zap.Logger, onDemand bool) (*Core, error) {
 	core.Git = git.New(paths, core.Inventories, log)
 	core.Jobs = jobs.New(log)
 	core.Journal = journal.Open(paths.State("journal"), log)
+	core.RunWatcher = runwatch.Watcher{Git: core.Git, Inventories: core.Inventories, Journal: core.Journal}
 	var err error
 	if core.Policy, err = policy.New(paths, core.Registry, core.Git); err != nil {
 		return nil, err
