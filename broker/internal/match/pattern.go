@@ -1,0 +1,157 @@
+// Package match finds the lines of a text that match a pattern. Required
+// literals rule most lines out, a lazily built DFA decides, and Go's slower
+// regexp only places the match in a line that has one.
+package match
+
+import (
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"devrunner/proto/fault"
+)
+
+// CodeInvalidRegex is the error code for a regular expression that does not parse.
+const CodeInvalidRegex = "REGEX_INVALID"
+
+const (
+	maxInstructions = 20_000
+	// quickLineBytes is the longest line that regexp gets with no way to cancel it.
+	quickLineBytes = 4096
+	notWord        = `[^\pL\pM\pN_]`
+)
+
+// Options say how to read a query.
+type Options struct {
+	Regex         bool
+	CaseSensitive bool
+	// WholeWord allows no letter, digit or underscore next to a match.
+	WholeWord bool
+}
+
+// Pattern is a compiled query. It is safe for concurrent use.
+type Pattern struct {
+	// Required holds literals that every matching line contains.
+	Required []Clause
+	program  *syntax.Prog
+	// locator has the match as its first group.
+	locator *regexp.Regexp
+	probes  []probe
+}
+
+// Compile prepares a query.
+func Compile(query string, options Options) (*Pattern, error) {
+	if strings.Contains(query, "\n") {
+		return nil, fault.Invalid("QUERY_INVALID", "The query holds a line break, and a search looks at one line at a time.").
+			Then("Search for one of its lines, with contextLines to see the rest.")
+	}
+	flags := syntax.Perl
+	if !options.Regex {
+		flags |= syntax.Literal
+	}
+	if !options.CaseSensitive {
+		flags |= syntax.FoldCase
+	}
+	parsed, err := syntax.Parse(query, flags)
+	if err != nil {
+		return nil, explain(err)
+	}
+	parsed = keepFoldingWithinASCII(parsed)
+	source := "(" + parsed.String() + ")"
+	if options.WholeWord {
+		source = "(?:^|" + notWord + ")" + source + "(?:$|" + notWord + ")"
+	}
+	pattern := &Pattern{}
+	whole, err := syntax.Parse(source, syntax.Perl)
+	if err == nil {
+		pattern.program, err = syntax.Compile(whole.Simplify())
+	}
+	if err == nil && len(pattern.program.Inst) > maxInstructions {
+		err = &syntax.Error{Code: syntax.ErrLarge}
+	}
+	if err == nil {
+		pattern.locator, err = regexp.Compile(source)
+	}
+	if err != nil {
+		return nil, explain(err)
+	}
+	literals := analysis{folded: foldsCase(parsed)}
+	pattern.Required = literals.of(parsed.Simplify()).clauses()
+	pattern.probes = cheapestProbes(pattern.Required, literals.folded)
+	return pattern, nil
+}
+
+func explain(err error) error {
+	problem, ok := errors.AsType[*syntax.Error](err)
+	if !ok {
+		return err
+	}
+	if problem.Code == syntax.ErrLarge || problem.Code == syntax.ErrNestingDepth {
+		return fault.TooLarge("REGEX_TOO_LARGE", "The regular expression is too large once its repeats are written out.").Then("Use smaller counts.")
+	}
+	return fault.Invalid(CodeInvalidRegex, "Invalid regular expression: %s: `%.100s`.", problem.Code, problem.Expr).
+		Then("Use RE2 syntax, which has no lookaround or backreferences, or leave regex off to search for the text as it is.")
+}
+
+// keepFoldingWithinASCII stops k and s from also matching the Kelvin sign and the
+// long s, which would keep most case-blind words from being looked for as bytes.
+func keepFoldingWithinASCII(re *syntax.Regexp) *syntax.Regexp {
+	for i, sub := range re.Sub {
+		re.Sub[i] = keepFoldingWithinASCII(sub)
+	}
+	if re.Op != syntax.OpLiteral || re.Flags&syntax.FoldCase == 0 {
+		return re
+	}
+	sequence := &syntax.Regexp{Op: syntax.OpConcat}
+	for _, char := range re.Rune {
+		next := &syntax.Regexp{Op: syntax.OpLiteral, Flags: re.Flags, Rune: []rune{char}}
+		if strings.ContainsRune("KSks", char) {
+			upper, lower := char&^caseBit, char|caseBit
+			next = &syntax.Regexp{Op: syntax.OpCharClass, Rune: []rune{upper, upper, lower, lower}}
+		}
+		sequence.Sub = append(sequence.Sub, next)
+	}
+	sequence.Flags = syntax.FoldCase
+	return sequence
+}
+
+func foldsCase(re *syntax.Regexp) bool {
+	for _, sub := range re.Sub {
+		if foldsCase(sub) {
+			return true
+		}
+	}
+	return re.Flags&syntax.FoldCase != 0
+}
+
+// Locate returns the offset of the first match in a line without its line end, or 0 if there is none.
+func (p *Pattern) Locate(ctx context.Context, line []byte) int {
+	var groups []int
+	if len(line) <= quickLineBytes {
+		groups = p.locator.FindSubmatchIndex(line)
+	} else {
+		groups = p.locator.FindReaderSubmatchIndex(&cancellableRunes{ctx: ctx, rest: line})
+	}
+	if groups == nil {
+		return 0
+	}
+	return groups[2]
+}
+
+type cancellableRunes struct {
+	ctx  context.Context
+	rest []byte
+}
+
+func (c *cancellableRunes) ReadRune() (rune, int, error) {
+	if len(c.rest) == 0 || c.ctx.Err() != nil {
+		return 0, 0, io.EOF
+	}
+	char, size := utf8.DecodeRune(c.rest)
+	c.rest = c.rest[size:]
+	return char, size, nil
+}
