@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
@@ -233,8 +234,14 @@ func (p *pass) visit(n *node, inherited judge) {
 func isEnterable(entry *Entry) bool { return entry.Info.IsDir() && !entry.Hidden }
 
 func (p *pass) wants(entry *Entry) bool {
-	onTheWay := isWithin(p.scope.Folder, entry.Path)
-	return (p.scope.Ignored || !entry.Ignored) && (onTheWay || isWithin(entry.Path, p.scope.Folder))
+	if entry.Ignored && !p.scope.Ignored {
+		return false
+	}
+	if p.scope.Folder == "." {
+		return true
+	}
+	wanted, path := sensitive.Fold(p.scope.Folder), sensitive.Fold(entry.Path)
+	return isWithin(wanted, path) || isWithin(path, wanted)
 }
 
 func (n *node) addChild(entry *Entry) *node {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
 )
 
@@ -43,7 +44,7 @@ type Scope struct {
 }
 
 func isWithin(path, folder string) bool {
-	return folder == "." || strings.HasPrefix(path, folder) && (len(path) == len(folder) || path[len(folder)] == '/')
+	return strings.HasPrefix(path, folder) && (len(path) == len(folder) || path[len(folder)] == '/')
 }
 
 // folder is the unchanging content of one folder. A change makes new ones along its path and shares the rest.
@@ -58,10 +59,28 @@ type folder struct {
 var emptyFolder = &folder{}
 
 func (f *folder) find(path string) *Entry {
-	if at, found := slices.BinarySearchFunc(f.entries, path, comparePath); found {
+	if at, found := Search(f.entries, path); found {
 		return f.entries[at]
 	}
 	return nil
+}
+
+// findFolder also accepts another spelling of a name, as a case-blind file system does.
+func (f *folder) findFolder(path string) *Entry {
+	if entry := f.find(path); entry != nil {
+		return entry
+	}
+	for _, entry := range f.entries {
+		if entry.Info.IsDir() && sensitive.Fold(entry.Path) == sensitive.Fold(path) {
+			return entry
+		}
+	}
+	return nil
+}
+
+// Search returns where a path is, or would be, in a sorted list.
+func Search(sorted []*Entry, path string) (at int, found bool) {
+	return slices.BinarySearchFunc(sorted, path, comparePath)
 }
 
 func comparePath(entry *Entry, path string) int { return strings.Compare(entry.Path, path) }
@@ -88,25 +107,57 @@ type Snapshot struct {
 
 // Listing holds a scope's entries. Each list is sorted by path, byte by byte.
 type Listing struct {
-	Visible []*Entry
-	Hidden  []*Entry
+	// Folder is the scope's, spelled as it is on disk.
+	Folder string
+	// InIgnored reports that Folder is, or lies in, an ignored folder.
+	InIgnored bool
+	Visible   []*Entry
+	Hidden    []*Entry
 	// Ignored holds the topmost entries that were left out.
-	Ignored    []*Entry
+	Ignored []*Entry
+	// Unreadable holds the folders that could not be listed.
 	Unreadable []*Entry
 }
 
 // Listing returns what lies below the scope's folder.
 func (s *Snapshot) Listing() *Listing {
 	s.listed.Do(func() {
-		start := s.top
-		if s.scope.Folder != "." {
-			for name := range strings.SplitSeq(s.scope.Folder, "/") {
-				start = start.subfolder(name)
+		start, startEntry := s.top, (*Entry)(nil)
+		s.listing.Folder = "."
+		for name := range strings.SplitSeq(s.scope.Folder, "/") {
+			if name == "." {
+				break
 			}
+			entry := start.findFolder(tree.Join(s.listing.Folder, name))
+			if entry == nil {
+				s.listing.Folder = s.scope.Folder
+				return
+			}
+			s.listing.Folder, s.listing.InIgnored = entry.Path, s.listing.InIgnored || entry.Ignored
+			start, startEntry = start.subfolder(entry.Name()), entry
 		}
-		s.listing.add(start, s.scope.Ignored)
+		s.listing.Visible = make([]*Entry, 0, start.count(s.scope.Ignored))
+		s.listing.enter(startEntry, start, s.scope.Ignored)
 	})
 	return &s.listing
+}
+
+// count estimates how many entries a listing of f has.
+func (f *folder) count(withIgnored bool) int {
+	count := len(f.entries)
+	for _, content := range f.subfolders {
+		if withIgnored || len(content.entries) == 0 || !content.entries[0].Ignored {
+			count += content.count(withIgnored)
+		}
+	}
+	return count
+}
+
+func (l *Listing) enter(entry *Entry, content *folder, withIgnored bool) {
+	if content.unreadable {
+		l.Unreadable = append(l.Unreadable, entry)
+	}
+	l.add(content, withIgnored)
 }
 
 func (l *Listing) add(f *folder, withIgnored bool) {
@@ -115,11 +166,7 @@ func (l *Listing) add(f *folder, withIgnored bool) {
 	enterLast := func() {
 		last := waiting[len(waiting)-1]
 		waiting = waiting[:len(waiting)-1]
-		content := f.subfolder(last.Name())
-		if content.unreadable {
-			l.Unreadable = append(l.Unreadable, last)
-		}
-		l.add(content, withIgnored)
+		l.enter(last, f.subfolder(last.Name()), withIgnored)
 	}
 	for _, entry := range f.entries {
 		for len(waiting) > 0 && !sortsBeforeContent(entry.Path, waiting[len(waiting)-1].Path) {
@@ -152,7 +199,7 @@ func Below(sorted []*Entry, folder string) (from, to int) {
 	if folder == "." {
 		return 0, len(sorted)
 	}
-	from, _ = slices.BinarySearchFunc(sorted, folder+"/", comparePath)
-	to, _ = slices.BinarySearchFunc(sorted, folder+string('/'+1), comparePath)
+	from, _ = Search(sorted, folder+"/")
+	to, _ = Search(sorted, folder+string('/'+1))
 	return from, to
 }

@@ -22,7 +22,7 @@ const (
 	maxInstructions = 20_000
 	// quickLineBytes is the longest line that regexp gets with no way to cancel it.
 	quickLineBytes = 4096
-	notWord        = `[^\pL\pM\pN_]`
+	notWord        = `[^\pL\p{Nd}_]`
 )
 
 // Options say how to read a query.

@@ -1,0 +1,151 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"devrunner/broker/internal/index"
+	"devrunner/broker/internal/match"
+	"devrunner/broker/internal/paging"
+	"devrunner/broker/internal/text"
+	"devrunner/proto/fault"
+)
+
+// hitOverhead is about what a hit takes in JSON beside its text.
+const hitOverhead = 140
+
+var errBinary = errors.New("binary file")
+
+// Query is what a text search looks for.
+type Query struct {
+	Text string
+	match.Options
+	// Glob picks files, or with a leading ! leaves them out.
+	Glob         string
+	ContextLines int
+	// Encoding serves files that have no byte-order mark.
+	Encoding string
+}
+
+// Lines is a page of a text search.
+type Lines struct {
+	Page
+	Hits []Hit
+}
+
+// textSearch is one call's search.
+type textSearch struct {
+	*scope
+	query       Query
+	pattern     *match.Pattern
+	filter      fileFilter
+	limit       int
+	start       position
+	fingerprint string
+	// verdicts goes with the entries, if the index has a say.
+	verdicts []index.Verdict
+
+	result Lines
+	size   int
+	err    error
+}
+
+// Text returns the first match in each line that has one.
+func (s *Searcher) Text(ctx context.Context, where Where, query Query) (*Lines, error) {
+	search := &textSearch{query: query, limit: where.Limit}
+	encoding, err := text.Choose(nil, query.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	if search.pattern, err = match.Compile(query.Text, query.Options); err != nil {
+		return nil, err
+	}
+	if search.filter, err = parseFileFilter(query.Glob); err != nil {
+		return nil, err
+	}
+	if search.scope, err = s.open(ctx, where); err != nil {
+		return nil, err
+	}
+	search.result.Page = search.Page
+	search.fingerprint = search.scope.fingerprint(where, query.Text, query.Options, query.Glob, encoding.Name)
+	if search.start, err = parseCursor(where.Cursor, search.fingerprint); err != nil {
+		return nil, err
+	}
+	if search.snapshot != nil && encoding.IsUTF8() {
+		search.verdicts = s.Index.Narrow(where.Root, search.snapshot, search.pattern.Required)
+		defer s.Index.CatchUp(search.snapshot)
+	}
+
+	scanning, stop := withShareOfTime(ctx, scanningShare)
+	defer stop()
+	if search.revision != nil {
+		err = search.scanRevision(scanning)
+	} else {
+		search.scanWorkingFiles(scanning)
+	}
+	if err := cmp.Or(ctx.Err(), search.err, err); err != nil {
+		return nil, err
+	}
+	return &search.result, nil
+}
+
+// nextWanted returns the first entry from a place on that must be read or counted, or len(entries).
+func (t *textSearch) nextWanted(from int) int {
+	for ; from < len(t.entries); from++ {
+		if t.verdicts != nil && t.verdicts[from] == index.RuledOut && (t.start.hash == "" || t.entries[from].Path != t.start.path) {
+			continue
+		}
+		if entry := t.entries[from]; !entry.Info.IsDir() && t.filter.picks(t.scope, entry.Path) {
+			break
+		}
+	}
+	return from
+}
+
+func (t *textSearch) newScanner(ctx context.Context) *scanner {
+	return &scanner{ctx: ctx, query: &t.query, limit: t.limit, matcher: t.pattern.NewMatcher(), window: text.NewWindow()}
+}
+
+// take adds the next file in path order to the page, and reports whether there is room for more.
+func (t *textSearch) take(path string, file scanned) bool {
+	resumes := path == t.start.path
+	switch {
+	case file.unreadable != nil && t.isFile:
+		if t.err = file.unreadable; errors.Is(t.err, errBinary) {
+			t.result.Incomplete, t.err = fault.From(text.ErrBinary(path)).Error(), nil
+		}
+		t.result.Skipped++
+	case file.unreadable != nil:
+		t.result.Skipped++
+	case resumes && file.hash != "" && !strings.HasPrefix(file.hash, t.start.hash):
+		t.err = errStaleCursor(path + " has changed since")
+		return false
+	}
+	for _, hit := range file.hits {
+		t.result.Hits = append(t.result.Hits, hit)
+		if t.size += hit.size(); len(t.result.Hits) == t.limit || t.size > paging.PageBytes {
+			t.result.Next = position{path, hit.Line, file.hash}.cursor(t.fingerprint)
+			return false
+		}
+		file.lines = max(file.lines, hit.Line)
+	}
+	if file.interrupted {
+		if resumes {
+			file.lines = max(file.lines, t.start.afterLine)
+		}
+		t.result.Next = position{path, file.lines, file.hash}.cursor(t.fingerprint)
+		t.result.Incomplete = "The search ran out of time, so this result is partial. Go on with nextCursor, or give a narrower path or glob."
+	}
+	return !file.interrupted
+}
+
+func (h Hit) size() int {
+	size := hitOverhead + len(h.Path) + len(h.Preview)
+	for _, line := range slices.Concat(h.Before, h.After) {
+		size += len(line) + len(`"",`)
+	}
+	return size
+}
