@@ -1,0 +1,141 @@
+#!/bin/sh
+# Installs, upgrades or removes devrunner and devrunner-mcp. It touches no config and no credential.
+set -eu
+
+usage() {
+	cat <<-'END'
+		Usage: install.sh [--prefix DIR] [--from DIR] [--dry-run] [--uninstall]
+
+		  --prefix DIR  install in DIR/bin (default ~/.local)
+		  --from DIR    where the new programs are (default: bin beside this script)
+		  --dry-run     say what would be done
+		  --uninstall   remove the service and the programs
+	END
+}
+
+say() { printf '%s\n' "$*"; }
+
+fail() {
+	say "install: $*" >&2
+	exit 1
+}
+
+programs='devrunner-mcp devrunner'
+prefix=$HOME/.local from=$(dirname "$0")/bin dry_run=false action=install_programs
+while [ $# -gt 0 ]; do
+	case $1:${2:+value} in
+	--prefix:value) prefix=$2 && shift ;;
+	--from:value) from=$2 && shift ;;
+	--dry-run:*) dry_run=true ;;
+	--uninstall:*) action=uninstall_programs ;;
+	--help:* | -h:*) usage && exit ;;
+	*) usage >&2 && exit 2 ;;
+	esac
+	shift
+done
+# shellcheck disable=SC2088 # make passes ~ on unexpanded.
+case $prefix in
+'~' | '~/'*) prefix=$HOME${prefix#?} ;;
+/*) ;;
+*) prefix=$PWD/$prefix ;;
+esac
+bin=${prefix%/}/bin
+# It holds the new programs and links to the old ones, on the same file system, so that a swap is a rename.
+stage=$bin/.devrunner-install
+
+# Prints absent, stopped, running or other; nothing if the installed devrunner cannot tell.
+service_state() {
+	state=$("$bin/devrunner" service status 2>/dev/null) || true
+	say "${state%%:*}"
+}
+
+take_stage() {
+	mkdir -p "$bin" 2>/dev/null && [ -w "$bin" ] || fail "PREFIX_NOT_WRITABLE: $bin cannot be written; choose another prefix"
+	if ! mkdir "$stage" 2>/dev/null; then
+		holder=$(cat "$stage/pid" 2>/dev/null) || true
+		if [ -n "$holder" ] && kill -0 "$holder" 2>/dev/null; then
+			fail "INSTALL_BUSY: another install (pid $holder) is using $stage"
+		fi
+		rm -rf "$stage"
+		mkdir "$stage"
+	fi
+	swapping=false
+	trap finish EXIT
+	trap 'exit 1' HUP INT TERM
+	say $$ >"$stage/pid"
+}
+
+finish() {
+	trap '' HUP INT TERM
+	if $swapping; then roll_back; fi
+	rm -rf "$stage"
+}
+
+roll_back() {
+	for program in $programs; do
+		if [ -e "$stage/$program" ]; then
+			continue # It was never swapped in.
+		elif [ -e "$stage/$program.old" ]; then
+			mv -f "$stage/$program.old" "$bin/$program"
+		else
+			rm -f "$bin/$program"
+		fi
+	done
+	say "install: UPGRADE_FAILED: the programs in $bin are as they were before" >&2
+	if [ "$service" = running ] && ! "$bin/devrunner" service restart; then
+		say "install: the old service did not come back either; run \`devrunner doctor\`" >&2
+	fi
+}
+
+# Copies both programs to the stage, and makes sure that they run here and belong together.
+stage_programs() {
+	version=
+	for program in $programs; do
+		cp "$from/$program" "$stage/$program" || fail "COPY_FAILED: $from/$program could not be copied; nothing was changed"
+		chmod 755 "$stage/$program"
+		reported=$("$stage/$program" --version) || fail "PROGRAM_BROKEN: the new $program does not run on this machine; nothing was changed"
+		[ "${reported##* }" = "${version:=${reported##* }}" ] || fail "VERSION_MISMATCH: the two new programs are of different versions; nothing was changed"
+		[ ! -d "$bin/$program" ] || fail "PREFIX_NOT_WRITABLE: $bin/$program is a folder"
+		[ ! -e "$bin/$program" ] || ln "$bin/$program" "$stage/$program.old" 2>/dev/null || cp -p "$bin/$program" "$stage/$program.old"
+	done
+}
+
+install_programs() {
+	service=$(service_state)
+	if $dry_run; then
+		for program in $programs; do say "Would install $from/$program as $bin/$program"; done
+		[ "$service" != running ] || say "Would restart the service, check its health and roll back if it fails"
+		return
+	fi
+	take_stage
+	stage_programs
+	swapping=true
+	for program in $programs; do mv -f "$stage/$program" "$bin/$program"; done
+	[ "$service" != running ] || "$bin/devrunner" service restart
+	swapping=false
+	say "Installed devrunner $version in $bin"
+	case :$PATH: in
+	*:"$bin":*) ;;
+	*) say "Add $bin to your PATH." ;;
+	esac
+}
+
+uninstall_programs() {
+	case $(service_state):$dry_run in
+	running:true | stopped:true) say "Would stop and remove the service" ;;
+	running:false | stopped:false) "$bin/devrunner" service uninstall ;;
+	esac
+	for program in $programs; do
+		if [ ! -e "$bin/$program" ]; then
+			say "$bin/$program is not installed"
+		elif $dry_run; then
+			say "Would remove $bin/$program"
+		else
+			rm -f "$bin/$program"
+			say "Removed $bin/$program"
+		fi
+	done
+	say "The config, worktrees, logs and GitHub token stay."
+}
+
+$action
