@@ -60,6 +60,8 @@ type reader struct {
 	emit   func(*pb.AuditEntry) error
 	// files are still to be read, oldest first. Holding them open makes rotation harmless.
 	files []*logFile
+	// lastRotated names the newest rotated file seen. Their names sort by time.
+	lastRotated string
 }
 
 type logFile struct {
@@ -81,43 +83,43 @@ func (r *reader) drop(count int) {
 // openNewer adds the files that come after the one being read: at first, all of them.
 func (r *reader) openNewer() error {
 	current, err := open(r.path)
-	if current == nil {
+	if err != nil {
 		return err
 	}
-	if r.isHeld(current) {
+	if current != nil && r.holds(current) {
 		return current.Close()
 	}
-	rotated, err := r.openRotated(current)
-	r.files = append(append(r.files, rotated...), current)
+	// Listing comes second, so that a rotation in between shows current again rather than hides a file.
+	folder, name := filepath.Split(r.path)
+	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), strings.TrimSuffix(name, ".log")+"-") || !strings.HasSuffix(entry.Name(), ".log") || entry.Name() <= r.lastRotated {
+			continue
+		}
+		r.lastRotated = entry.Name()
+		rotated, openErr := open(filepath.Join(folder, entry.Name()))
+		err = errors.Join(err, openErr)
+		r.add(rotated)
+	}
+	r.add(current)
 	return err
 }
 
-func (r *reader) isHeld(file *logFile) bool {
-	return slices.ContainsFunc(r.files, func(held *logFile) bool { return os.SameFile(held.info, file.info) })
+func (r *reader) add(file *logFile) {
+	switch {
+	case file == nil:
+	case r.holds(file):
+		_ = file.Close()
+	default:
+		r.files = append(r.files, file)
+	}
 }
 
-// openRotated returns the files between the one being read and current. Their names sort by time.
-func (r *reader) openRotated(current *logFile) (rotated []*logFile, _ error) {
-	folder, name := filepath.Split(r.path)
-	entries, err := os.ReadDir(folder)
-	for _, entry := range slices.Backward(entries) {
-		if !strings.HasPrefix(entry.Name(), strings.TrimSuffix(name, ".log")+"-") || !strings.HasSuffix(entry.Name(), ".log") {
-			continue
-		}
-		file, err := open(filepath.Join(folder, entry.Name()))
-		switch {
-		case err != nil:
-			return rotated, err
-		case file == nil:
-		case os.SameFile(file.info, current.info):
-			_ = file.Close()
-		case r.isHeld(file) || len(r.files) > 0 && file.info.ModTime().Before(r.files[0].info.ModTime()):
-			return rotated, file.Close()
-		default:
-			rotated = slices.Insert(rotated, 0, file)
-		}
-	}
-	return rotated, err
+func (r *reader) holds(file *logFile) bool {
+	return slices.ContainsFunc(r.files, func(held *logFile) bool { return os.SameFile(held.info, file.info) })
 }
 
 // open returns nil for a file that does not exist.

@@ -16,7 +16,7 @@ const (
 	// steadyPolls is how often in a row one broker must answer, so that one that crashes at once does not pass.
 	steadyPolls = 5
 	// downPolls is how often in a row the manager must report no process before the wait is given up.
-	downPolls = 10
+	downPolls = 40
 )
 
 // brokerStatus returns nil if no broker answers. The call needs no credential.

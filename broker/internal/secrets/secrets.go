@@ -25,7 +25,7 @@ const MaxTokenBytes = 1024
 const CodeMissing = "GITHUB_CREDENTIAL_MISSING"
 
 // patience leaves the owner time to answer a dialog, and a tool call time to reach GitHub.
-var patience = 12 * time.Second
+const patience = 12 * time.Second
 
 // Token reads the token now.
 func Token(ctx context.Context) (string, error) {
