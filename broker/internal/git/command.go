@@ -30,7 +30,7 @@ const (
 var subcommands = []string{
 	"blame", "cat-file", "check-attr", "check-ignore", "checkout-index", "commit-tree", "config", "diff-files", "diff-index",
 	"diff-tree", "for-each-ref", "hash-object", "log", "ls-files", "ls-tree", "merge-base", "merge-tree", "mktree", "read-tree",
-	"rev-list", "rev-parse", "symbolic-ref", "update-index", "update-ref", "var", "worktree", "write-tree",
+	"rev-list", "rev-parse", "symbolic-ref", "update-index", "update-ref", "var", "version", "worktree", "write-tree",
 }
 
 // baseEnvironment is all that git inherits: nothing comes from the broker's own.

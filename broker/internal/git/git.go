@@ -50,7 +50,10 @@ type Runner struct {
 	reftableHeads *lru.Cache[string, Head]
 	memories      *lru.Cache[memoryKey, *memory]
 	forgetIdle    *time.Timer
-	spools        *lru.Cache[string, Blob]
+	blobs         *lru.Cache[string, Blob]
+	diffs         *lru.Cache[diffKey, *diff]
+	logs          *lru.Cache[string, []CommitInfo]
+	distances     *lru.Cache[string, string]
 }
 
 // New returns a runner. It starts nothing until it is used.
@@ -60,7 +63,10 @@ func New(paths endpoint.Paths, inventories *inventory.Cache, log *zap.Logger) *R
 		settings:      newCache[string, *settings](maxCachedRepositories),
 		reftableHeads: newCache[string, Head](maxCachedRepositories),
 		memories:      newCache[memoryKey, *memory](maxRememberedRoots),
-		spools:        newCache[string, Blob](maxSpools),
+		blobs:         newCache[string, Blob](maxSpools),
+		diffs:         newCache[diffKey, *diff](maxSpools),
+		logs:          newCache[string, []CommitInfo](maxCachedLogs),
+		distances:     newCache[string, string](maxCachedRepositories),
 	}
 	runner.prepare = sync.OnceValue(func() error { return os.RemoveAll(runner.folder) })
 	runner.forgetIdle = time.AfterFunc(memoryLifetime, runner.memories.Purge)

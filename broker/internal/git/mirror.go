@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -14,7 +15,11 @@ import (
 	"devrunner/broker/internal/tree"
 )
 
-const attributesFile = ".gitattributes"
+const (
+	attributesFile = ".gitattributes"
+	// maxAttributeBytes is git's own limit for an attribute file.
+	maxAttributeBytes = 100 << 20
+)
 
 // mirror is a private work tree with copies of a few working files, read through
 // package tree. Git can open those by path, since nothing else writes there.
@@ -23,8 +28,9 @@ type mirror struct {
 	folder string
 	files  *os.Root
 	// prepared holds the root-relative folders that exist in the mirror, with their attributes.
-	prepared      map[string]bool
-	hasAttributes bool
+	prepared map[string]bool
+	// attributes is the text of all attribute files so far. It shows when there is no need to ask git.
+	attributes []byte
 }
 
 func (r *Repo) newMirror() (*mirror, error) {
@@ -37,14 +43,17 @@ func (r *Repo) newMirror() (*mirror, error) {
 		m.files, err = os.OpenRoot(filepath.Join(m.workTree(), r.prefix))
 	}
 	for _, file := range r.readAboveRoot(attributesFile) {
-		m.hasAttributes = true
+		m.attributes = append(m.attributes, file.content...)
 		err = errors.Join(err, os.WriteFile(filepath.Join(m.workTree(), file.folder, attributesFile), []byte(file.content), 0o600))
 	}
 	if err != nil {
 		m.close()
 		return nil, err
 	}
-	m.hasAttributes = m.hasAttributes || slices.ContainsFunc(r.sharedAttributeFiles(), exists)
+	for _, file := range r.sharedAttributeFiles() {
+		content, _ := readMetadata(file, maxAttributeBytes)
+		m.attributes = append(m.attributes, content...)
+	}
 	return m, nil
 }
 
@@ -71,7 +80,9 @@ func (m *mirror) setIndex(entries []indexEntry) error {
 	return os.WriteFile(m.indexFile(), m.repo.encodeIndex(entries), 0o600)
 }
 
-// prepare copies the attribute files that apply in a folder.
+// prepareFor copies the attribute files that apply to a path.
+func (m *mirror) prepareFor(rel string) error { return m.prepare(path.Dir(rel)) }
+
 func (m *mirror) prepare(folder string) error {
 	if m.prepared[folder] {
 		return nil
@@ -87,13 +98,17 @@ func (m *mirror) prepare(folder string) error {
 		return nil //nolint:nilerr // Git too goes on without an attribute file that it cannot read.
 	}
 	defer file.Close()
-	m.hasAttributes = true
-	return m.write(file.Path, 0o600, io.LimitReader(file.Reader(), maxPatternBytes))
+	content, err := io.ReadAll(io.LimitReader(file.Reader(), maxAttributeBytes))
+	if err != nil {
+		return err
+	}
+	m.attributes = append(m.attributes, content...)
+	return m.write(file.Path, 0o600, bytes.NewReader(content))
 }
 
 // put stores content under a working file's path and mode. A link's content is its text.
 func (m *mirror) put(rel string, mode fs.FileMode, content io.Reader) error {
-	if err := m.prepare(path.Dir(rel)); err != nil {
+	if err := m.prepareFor(rel); err != nil {
 		return err
 	}
 	// The copy that prepare made of an attribute file has another mode.
@@ -127,35 +142,56 @@ type conversion struct {
 	rewrites bool
 }
 
-// conversions looks up the attributes of root-relative paths, with no process if there are none anywhere.
+// conversions says how git converts each of some root-relative paths.
 func (m *mirror) conversions(ctx context.Context, rels []string) (map[string]conversion, error) {
-	found, topPaths := make(map[string]conversion, len(rels)), make([]string, len(rels))
-	for i, rel := range rels {
-		if err := m.prepare(path.Dir(rel)); err != nil {
-			return nil, err
-		}
-		found[rel], topPaths[i] = conversion{rewrites: m.repo.settings.isOn("core.autocrlf", false)}, m.repo.prefix+rel
+	found := make(map[string]conversion, len(rels))
+	for _, rel := range rels {
+		found[rel] = conversion{rewrites: m.repo.settings.isOn("core.autocrlf", false)}
 	}
-	if !m.hasAttributes || len(rels) == 0 {
-		return found, nil
-	}
-	request := m.command("check-attr", "-z", "--stdin", "filter", "text", "crlf", "eol", "ident", "working-tree-encoding")
-	request.stdin = joinRecords(topPaths)
-	output, err := m.repo.run(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	for record := range slices.Chunk(splitRecords(output), 3) {
-		rel, attribute, value := strings.TrimPrefix(record[0], m.repo.prefix), record[1], record[2]
+	err := m.eachAttribute(ctx, rels, []string{"filter", "text", "crlf", "eol", "ident", "working-tree-encoding"}, func(rel, attribute, value string) {
 		known := found[rel]
-		switch {
-		case value == "unspecified" || value == "unset":
-		case attribute != "filter":
+		if attribute != "filter" {
 			known.rewrites = true
-		case value != "set":
+		} else if value != "set" {
 			known.filter = value
 		}
 		found[rel] = known
+	})
+	return found, err
+}
+
+// filters names the driver of each of some root-relative paths that has one.
+func (m *mirror) filters(ctx context.Context, rels []string) (map[string]string, error) {
+	found := map[string]string{}
+	return found, m.eachAttribute(ctx, rels, []string{"filter"}, func(rel, _, value string) {
+		if value != "set" {
+			found[rel] = value
+		}
+	})
+}
+
+// eachAttribute visits those of the named attributes that are set. It starts no process if no file mentions one.
+func (m *mirror) eachAttribute(ctx context.Context, rels, names []string, visit func(rel, attribute, value string)) error {
+	topPaths := make([]string, len(rels))
+	for i, rel := range rels {
+		if err := m.prepareFor(rel); err != nil {
+			return err
+		}
+		topPaths[i] = m.repo.prefix + rel
 	}
-	return found, nil
+	if !slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(m.attributes, []byte(name)) }) {
+		return nil
+	}
+	request := m.command(append([]string{"check-attr", "-z", "--stdin"}, names...)...)
+	request.stdin = joinRecords(topPaths)
+	output, err := m.repo.run(ctx, request)
+	if err != nil {
+		return err
+	}
+	for record := range slices.Chunk(splitRecords(output), 3) {
+		if value := record[2]; value != "unspecified" && value != "unset" {
+			visit(strings.TrimPrefix(record[0], m.repo.prefix), record[1], value)
+		}
+	}
+	return nil
 }

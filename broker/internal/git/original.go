@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"path"
 )
 
 // Original is a file that was tracked and unchanged when a Status was taken.
@@ -74,7 +73,7 @@ func (r *Repo) EachOriginal(ctx context.Context, status *Status, files []Origina
 // checkOut has git write entries into the mirror, converted as their attributes say.
 func (m *mirror) checkOut(ctx context.Context, entries []indexEntry) error {
 	for _, entry := range entries {
-		if err := m.prepare(path.Dir(entry.path[len(m.repo.prefix):])); err != nil {
+		if err := m.prepareFor(entry.path[len(m.repo.prefix):]); err != nil {
 			return err
 		}
 	}

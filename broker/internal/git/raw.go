@@ -15,10 +15,18 @@ type filePair struct {
 	oldID, newID     string
 }
 
+// renamedFrom is the old path of a rename, or empty.
+func (p filePair) renamedFrom() string {
+	if p.letter == Renamed {
+		return p.oldPath
+	}
+	return ""
+}
+
 // diffArgs builds the arguments of a raw diff that stays inside the root. In a work tree
 // of ours no submodule is checked out, so git reports their commits and enters none.
 func (r *Repo) diffArgs(subcommand string, rest ...string) []string {
-	args := []string{subcommand, "-z", "--raw", "--no-abbrev", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--ita-invisible-in-index"}
+	args := []string{subcommand, "-z", "--raw", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty", "--ita-invisible-in-index"}
 	if r.prefix != "" {
 		args = append(args, "--relative="+r.prefix)
 	}

@@ -1,7 +1,10 @@
 package git
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -11,7 +14,9 @@ import (
 const (
 	maxRefLength    = 200
 	maxBranchLength = 120
-	branchPrefix    = "refs/heads/"
+	// maxScannedRefBytes is the size of packed-refs past which git finds a ref sooner than we do.
+	maxScannedRefBytes = 1 << 20
+	branchPrefix       = "refs/heads/"
 	// reftableStub is the branch that the HEAD file names when refs are kept in a reftable.
 	reftableStub = ".invalid"
 	reftableList = "reftable/tables.list"
@@ -112,22 +117,29 @@ func (r *Repo) reftableHead(ctx context.Context) (Head, error) {
 	return head, err
 }
 
+// readRef looks a well-formed full ref name up in git's files. isKnown is false where only git can tell.
+func (r *Repo) readRef(ref string) (id string, isKnown bool) {
+	if r.settings.values["extensions.refstorage"] == "reftable" {
+		return "", false
+	}
+	loose, err := readMetadata(filepath.Join(r.CommonDir, ref), maxPointerBytes)
+	if !errors.Is(err, fs.ErrNotExist) {
+		id = strings.TrimSpace(string(loose))
+		return id, isObjectID(id)
+	}
+	packed, err := readMetadata(filepath.Join(r.CommonDir, "packed-refs"), maxScannedRefBytes)
+	before, _, found := bytes.Cut(packed, []byte(" "+ref+"\n"))
+	if !found {
+		return "", err == nil || errors.Is(err, fs.ErrNotExist)
+	}
+	id = string(before[bytes.LastIndexByte(before, '\n')+1:])
+	return id, isObjectID(id)
+}
+
 // refTip returns the commit of a well-formed full ref name, or nothing if there is no such ref.
 func (r *Repo) refTip(ctx context.Context, ref string) (string, error) {
-	if r.settings.values["extensions.refstorage"] != "reftable" {
-		loose := filepath.Join(r.CommonDir, ref)
-		content, _ := readMetadata(loose, maxPointerBytes)
-		if id := strings.TrimSpace(string(content)); isObjectID(id) {
-			return id, nil
-		}
-		if !exists(loose) {
-			if packed, err := readMetadata(filepath.Join(r.CommonDir, "packed-refs"), 1<<20); err == nil {
-				before, _, found := strings.Cut(string(packed), " "+ref+"\n")
-				if id := before[strings.LastIndexByte(before, '\n')+1:]; found && isObjectID(id) {
-					return id, nil
-				}
-			}
-		}
+	if id, isKnown := r.readRef(ref); isKnown {
+		return id, nil
 	}
 	// rev-parse would also try refs/tags/REF and the like.
 	listed, err := r.git(ctx, "for-each-ref", "--count=1", "--format=%(objectname) %(refname)", ref)
@@ -154,6 +166,9 @@ func (r *Repo) Resolve(ctx context.Context, ref string) (string, error) {
 	head, err := r.Head(ctx)
 	id := head.Commit
 	if ref != "HEAD" {
+		if id = r.plainBranch(ref); id != "" {
+			return id, nil
+		}
 		if id, err = r.peel(ctx, ref); err == nil && id != "" && id != head.Commit {
 			id, err = r.ownCommit(ctx, id)
 		}
@@ -163,6 +178,22 @@ func (r *Repo) Resolve(ctx context.Context, ref string) (string, error) {
 			Then("List the branches, or take a longer commit id from git_log. A new repository has no commit yet.")
 	}
 	return id, err
+}
+
+// plainBranch spares a process for the usual ref: a branch whose name git could take for nothing else.
+func (r *Repo) plainBranch(name string) string {
+	if !isBranchName(name) || isObjectID(strings.ToLower(name)) || strings.HasPrefix(name, "refs/") || exists(filepath.Join(r.GitDir, name)) {
+		return ""
+	}
+	for _, rival := range []string{"refs/", "refs/tags/"} {
+		if id, isKnown := r.readRef(rival + name); id != "" || !isKnown {
+			return ""
+		}
+	}
+	if id, isKnown := r.readRef(branchPrefix + name); isKnown {
+		return id
+	}
+	return ""
 }
 
 // ownCommit drops a commit that may belong to another repository, from which this one borrows objects.

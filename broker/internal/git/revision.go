@@ -188,14 +188,14 @@ func compareByName(a, b string) int {
 // Files lists, with sizes, every entry at or below a root-relative path, in the order of a walk. Hidden ones are among them.
 func (v *Revision) Files(ctx context.Context, rel string) ([]Entry, error) {
 	entries, err := v.list(ctx, []string{"-r", "-t", "-l"}, v.repo.fromTop(rel))
-	entries = slices.DeleteFunc(entries, func(entry Entry) bool { return rel != "." && !isWithin(entry.Path, rel) })
+	entries = slices.DeleteFunc(entries, func(entry Entry) bool { return !isWithin(entry.Path, rel) })
 	slices.SortFunc(entries, func(a, b Entry) int { return compareByName(a.Path, b.Path) })
 	return entries, err
 }
 
 func isWithin(inner, outer string) bool {
 	rest, ok := strings.CutPrefix(inner, outer)
-	return ok && (rest == "" || rest[0] == '/')
+	return outer == "." || ok && (rest == "" || rest[0] == '/')
 }
 
 // EachBlob streams the content of regular files in order, through one process. content is nil for a

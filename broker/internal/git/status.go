@@ -115,12 +115,8 @@ func (c *statusCache) changes(r *Repo) []Change {
 	changes := make([]Change, 0, len(c.staged)+len(c.working.changes))
 	stagedAt := make(map[string]int, len(c.staged))
 	for _, pair := range c.staged {
-		change := Change{Path: pair.path, Staged: pair.letter, Unstaged: Unchanged, Hidden: r.hides(pair)}
-		if pair.letter == Renamed {
-			change.OldPath = pair.oldPath
-		}
 		stagedAt[pair.path] = len(changes)
-		changes = append(changes, change)
+		changes = append(changes, Change{Path: pair.path, OldPath: pair.renamedFrom(), Staged: pair.letter, Unstaged: Unchanged, Hidden: r.hides(pair)})
 	}
 	respelled := c.working.respelled()
 	for rel, working := range c.working.changes {
@@ -149,12 +145,28 @@ func (c *statusCache) changes(r *Repo) []Change {
 		changes = append(changes, Change{Path: entry.Path, Staged: Untracked, Unstaged: Untracked, Info: entry.Info})
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
-		if aIsNew, bIsNew := a.Staged == Untracked, b.Staged == Untracked; aIsNew && !bIsNew {
-			return 1
-		} else if bIsNew && !aIsNew {
-			return -1
-		}
-		return strings.Compare(a.Path, b.Path)
+		return cmp.Or(compareBools(a.Staged == Untracked, b.Staged == Untracked), strings.Compare(a.Path, b.Path))
 	})
 	return changes
+}
+
+// compareBools sorts false first.
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
+}
+
+// workingVersion changes whenever a working file that differs from the index does.
+func (s *Status) workingVersion() string {
+	infos := make([]tree.Info, len(s.Changes))
+	for i, change := range s.Changes {
+		infos[i] = change.Info
+	}
+	return versionOf(s.Changes, infos)
 }

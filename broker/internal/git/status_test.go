@@ -27,9 +27,10 @@ func (f *fixture) plainStatus() string {
 	return f.git("--no-optional-locks", "-c", "core.quotePath=false", "status", "--short", "--untracked-files=all", "--ignore-submodules=dirty", ".")
 }
 
+// touch makes stat data stale. Git compares whole seconds, so each time is a different one.
 func (f *fixture) touch(rels ...string) {
 	for _, rel := range rels {
-		must(0, os.Chtimes(f.path(rel), time.Time{}, time.Now().Add(-time.Hour)))
+		must(0, os.Chtimes(f.path(rel), time.Time{}, time.Unix(rand.Int64N(1e9), 0)))
 	}
 }
 
@@ -160,7 +161,7 @@ func TestConvertedFilesWithStaleStatDataAreClean(t *testing.T) {
 			restored += fmt.Sprintf("%s %o %s", file.Path, mode, content)
 			return nil
 		}))
-		wantEqual(t, restored, "a.txt 644 one\r\nplain 644 one\n")
+		wantEqual(t, restored, "plain 644 one\na.txt 644 one\r\n")
 
 		f.write("b.txt", "two\r\n", "model.bin", "WEIGHTS")
 		wantEqual(t, f.shortStatus(), " M b.txt\n M model.bin")

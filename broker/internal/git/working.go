@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strconv"
 	"strings"
 
 	"devrunner/broker/internal/tree"
@@ -77,6 +78,14 @@ func (r *Repo) gitMode(actual fs.FileMode, known uint32) uint32 {
 		return modeExecutable
 	}
 	return modeRegular
+}
+
+// unquotePath is the reverse of quotePath. Bytes that are not UTF-8 come back as U+FFFD.
+func unquotePath(path string) string {
+	if plain, err := strconv.Unquote(path); err == nil && path[0] == '"' {
+		return plain
+	}
+	return path
 }
 
 // quotePath writes a path as git does, in C quotes if it has a control character, a quote or a backslash.
