@@ -1,0 +1,166 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	profiles "devrunner/sandboxprofiles"
+)
+
+// Backend names the sandbox of this system.
+const Backend = "seatbelt"
+
+const (
+	launcher      = "/usr/bin/sandbox-exec"
+	usageInterval = 250 * time.Millisecond
+	endPatience   = 5 * time.Second
+
+	// lifeline runs outside the sandbox, where the command cannot signal it. It
+	// kills the process group when the broker's end of descriptor 3 closes, as it does if the broker dies.
+	lifeline = `( (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & ); cd "$0" && exec "$@" 3<&-`
+)
+
+type backend struct {
+	state  string
+	system []string
+}
+
+func newBackend(state string) (*backend, error) {
+	return &backend{state: state, system: profiles.DarwinSystem}, nil
+}
+
+func remedy(cause string) string {
+	if strings.Contains(cause, "sandbox_apply") {
+		return "Sandboxes do not nest: the owner can start the broker from a terminal or with `devrunner service install`."
+	}
+	return "The owner can run `devrunner doctor`."
+}
+
+// box is one running sandbox.
+type box struct {
+	*process
+	scratch  string
+	lifeline *os.File
+
+	mutex sync.Mutex
+	// members maps each process seen in the sandbox to its start, which tells it from a later one with its id.
+	members map[int]string
+}
+
+func (b *backend) launch(plan *layout, _ Limits, command Command) (_ *box, err error) {
+	box := &box{}
+	if box.scratch, err = scratchFolder(b.state); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			box.release()
+		}
+	}()
+	home, temporary := filepath.Join(box.scratch, "home"), filepath.Join(box.scratch, "tmp")
+	err = errors.Join(os.Mkdir(home, 0o700), os.Mkdir(temporary, 0o700))
+	for rel, target := range plan.homeLinks {
+		link := filepath.Join(home, rel)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(target, link))
+	}
+	if err != nil {
+		return nil, err
+	}
+	rules := append(slices.Clone(plan.rules), profiles.Rule{Path: box.scratch, Access: profiles.Writable})
+	for _, folder := range plan.pinned {
+		rules = append(rules, profiles.Rule{Path: folder, Access: profiles.Pinned})
+	}
+	cmd := exec.Command("/bin/sh", slices.Concat(
+		[]string{"-c", lifeline, plan.dir, launcher}, profiles.Seatbelt(rules, plan.loopback),
+		[]string{"--", "/bin/sh", "-c", handshake + "\n" + command.Script, "sh"}, command.Args,
+	)...)
+	cmd.Env, cmd.ExtraFiles = plan.environment(home, temporary), make([]*os.File, 1)
+	if cmd.ExtraFiles[0], box.lifeline, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	if box.process, err = start(cmd); err != nil {
+		return nil, err
+	}
+	return box, nil
+}
+
+// Seatbelt judges the real path at each access, so there is no mount to check or to lose.
+func (*box) inspect() error                     { return nil }
+func (*box) checkMasks() error                  { return nil }
+func (*box) watchMasks(context.Context, func()) {}
+
+// findMembers returns the process group, whatever was a member before, and their descendants.
+func (b *box) findMembers() map[int]string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	table, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	if err != nil {
+		return b.members
+	}
+	const zombie = 5
+	members := map[int]string{}
+	for found := true; found; {
+		found = false
+		for i := range table {
+			entry := &table[i]
+			pid, began := int(entry.Proc.P_pid), fmt.Sprint(entry.Proc.P_starttime)
+			isMember := int(entry.Eproc.Pgid) == b.cmd.Process.Pid || b.members[pid] == began || members[int(entry.Eproc.Ppid)] != ""
+			if isMember && members[pid] == "" && entry.Proc.P_stat != zombie {
+				members[pid], found = began, true
+			}
+		}
+	}
+	b.members = members
+	return members
+}
+
+// usage asks ps for memory, since the kernel's process table has no sizes.
+func (b *box) usage() usage {
+	members := b.findMembers()
+	used := usage{processes: len(members)}
+	listing, _ := exec.Command("/bin/ps", "-axo", "pid=,rss=").Output()
+	for line := range strings.Lines(string(listing)) {
+		var pid int
+		var kibibytes int64
+		if _, err := fmt.Sscan(line, &pid, &kibibytes); err == nil && members[pid] != "" {
+			used.memoryBytes += kibibytes << 10
+		}
+	}
+	return used
+}
+
+// end kills every process of the sandbox that can be found, and reports whether all have gone.
+func (b *box) end() (allGone bool) {
+	for deadline := time.Now().Add(endPatience); !allGone && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		members := b.findMembers()
+		if allGone = len(members) == 0; !allGone {
+			_ = unix.Kill(-b.cmd.Process.Pid, unix.SIGKILL)
+		}
+		for pid := range members {
+			_ = unix.Kill(pid, unix.SIGKILL)
+		}
+	}
+	_ = b.cmd.Process.Kill()
+	<-b.exited
+	return allGone
+}
+
+func (b *box) release() {
+	closeAll(b.lifeline)
+	_ = removeAll(b.scratch)
+}
+
+func physicalMemory() uint64 {
+	bytes, _ := unix.SysctlUint64("hw.memsize")
+	return bytes
+}

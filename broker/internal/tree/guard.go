@@ -1,0 +1,70 @@
+package tree
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// The methods of this file let the sandbox look after hidden entries. None returns a hidden file's content.
+
+// LstatHidden is Lstat for a path that may be hidden.
+func (r *Root) LstatHidden(rel string) (Info, error) { return r.lstat(rel) }
+
+// WalkHidden is Walk for a folder that may be hidden. It enters hidden folders too.
+func (r *Root) WalkHidden(ctx context.Context, rel string, visit Visit) error {
+	dir, err := r.openDir(rel)
+	if err != nil {
+		return err
+	}
+	return r.walk(ctx, dir, true, visit)
+}
+
+// Pointee returns the path that the link at rel names, or the `gitdir:` line of the file there.
+func (r *Root) Pointee(rel string) (string, bool) {
+	target, err := r.readlink(rel)
+	if err != nil {
+		fd, err := r.openBeneath(rel, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+		if err != nil {
+			return "", false
+		}
+		file := newFile(fd, rel)
+		defer file.Close()
+		content, _ := io.ReadAll(io.LimitReader(file, maxPathBytes))
+		line, isPointer := strings.CutPrefix(string(content), "gitdir: ")
+		if !isPointer {
+			return "", false
+		}
+		target = strings.TrimRight(line, "\r\n")
+	}
+	if path.IsAbs(target) {
+		return target, true
+	}
+	return path.Join(r.path, path.Dir(rel), target), true
+}
+
+// Unlock gives the owner back every right to the folder at rel.
+func (w *Writer) Unlock(rel string) error {
+	return w.inParent(rel, func(dir int, name string) error {
+		info, err := lstatAt(dir, name)
+		if err != nil || !info.IsDir() {
+			return fs.ErrInvalid
+		}
+		return chmodNoFollow(dir, name, uint32(info.Mode.Perm()|0o700))
+	})
+}
+
+// SetAside gives the entry at rel, which may be hidden, a new name in its folder.
+func (w *Writer) SetAside(rel, newName string) error {
+	return w.inParent(rel, func(dir int, name string) error {
+		// A command may have made the folder read-only to keep the entry in place.
+		if info, err := fstat(dir); err == nil && info.Mode&0o200 == 0 {
+			_ = unix.Fchmod(dir, uint32(info.Mode.Perm()|0o200))
+		}
+		return unix.Renameat(dir, name, dir, newName)
+	})
+}
