@@ -50,6 +50,8 @@ type Spec struct {
 	Title string
 	// Key makes a repeated call join the unfinished job of this root and kind that has the same key. An empty one joins nothing.
 	Key string
+	// Detail is for whoever reports on the job.
+	Detail any
 	// Work must return soon after ctx ends; context.Cause then says why. It is
 	// called exactly once, at once if the job is cancelled in the queue, so it can always clean up.
 	Work func(ctx context.Context, job *Job) (result any, err error)

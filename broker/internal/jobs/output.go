@@ -109,6 +109,13 @@ func (j *Job) Summary(limit int) Page {
 	return page
 }
 
+// Tail returns the last bytes of each stream, at most limit of each.
+func (j *Job) Tail(limit int) string {
+	end := j.End()
+	page := j.Read(Cursor{max(end[Stdout]-limit, 0), max(end[Stderr]-limit, 0)}, limit)
+	return page.Text[Stdout] + "\n" + page.Text[Stderr]
+}
+
 // cutPoint returns the start of a line, else of a character, at or shortly before at.
 func cutPoint(text []byte, at int) int {
 	nearest := max(at-1024, at/2)
