@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"devrunner/broker/internal/paging"
 	"devrunner/broker/internal/text"
 	"devrunner/proto/fault"
 )
@@ -121,7 +122,7 @@ func (r *Repo) blamedContent(ctx context.Context, request BlameRequest) (rel, co
 // read takes lines until a page is full. Each comes with all the headers of its commit.
 func (b *Blamed) read(r *Repo, output *bufio.Reader) error {
 	commit, headers := "", map[string]string{}
-	for size := 0; size < PageBytes; {
+	for size := 0; size < paging.PageBytes; {
 		line, err := output.ReadString('\n')
 		if err != nil {
 			return ignoreEnd(err)

@@ -4,11 +4,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"devrunner/broker/internal/paging"
 	"devrunner/proto/fault"
 )
-
-// PageBytes is the most text that one page holds.
-const PageBytes = 200 << 10
 
 // cursor is a place in one version of a result.
 type cursor struct {
@@ -49,7 +47,7 @@ func resume(given, version string) (cursor, error) {
 func pageOf[T any](items []T, at cursor, limit int, length func(T) int) (page []T, next cursor) {
 	page = items[min(at.item, len(items)):]
 	count := 0
-	for bytes := 0; count < min(limit, len(page)) && bytes < PageBytes/2; count++ {
+	for bytes := 0; count < min(limit, len(page)) && bytes < paging.PageBytes/2; count++ {
 		bytes += length(page[count])
 	}
 	at.item = len(items) - len(page) + count

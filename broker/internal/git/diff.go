@@ -1,15 +1,15 @@
 package git
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"devrunner/broker/internal/paging"
 	"devrunner/broker/internal/sensitive"
+	"devrunner/broker/internal/text"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
@@ -35,7 +35,7 @@ type PageRequest struct {
 	// Path is a caller's file or folder, or empty for all.
 	Path   string
 	Cursor string
-	// MaxBytes bounds the page's patch. Zero stands for PageBytes.
+	// MaxBytes bounds the page's patch. Zero stands for paging.PageBytes.
 	MaxBytes int
 }
 
@@ -195,7 +195,7 @@ func (r *Repo) page(key diffKey, request PageRequest, compute func() (*diff, err
 		}
 		sum, err := whole.patch.finish()
 		if err != nil {
-			return DiffPage{}, tree.Explain(err, "the diff")
+			return DiffPage{}, tree.Explain(err, scratchName)
 		}
 		whole.version = versionOf(key.base, key.head, sum, whole.files)
 	}
@@ -226,11 +226,11 @@ func (d *diff) page(request PageRequest) (DiffPage, error) {
 	}
 	if at.item == len(d.files) && len(unfinished) > 0 {
 		available := unfinished[min(len(unfinished), maxPatchedFiles)-1] - at.offset
-		window := make([]byte, min(available, int64(cmp.Or(request.MaxBytes, PageBytes))+1))
+		window := make([]byte, min(available, int64(cmp.Or(request.MaxBytes, paging.PageBytes))+1))
 		if _, err := d.patch.ReadAt(window, at.offset); err != nil {
 			return DiffPage{}, fmt.Errorf("reading a kept diff: %w", err)
 		}
-		page.Patch = string(cutText(window, cmp.Or(request.MaxBytes, PageBytes)))
+		page.Patch = string(text.Cut(window, cmp.Or(request.MaxBytes, paging.PageBytes)))
 		at.offset += int64(len(page.Patch))
 	}
 	finished, _ := slices.BinarySearch(unfinished, at.offset+1)
@@ -239,25 +239,10 @@ func (d *diff) page(request PageRequest) (DiffPage, error) {
 	return page, nil
 }
 
-// cutText ends text within a limit at a whole line, else at a whole character.
-func cutText(text []byte, limit int) []byte {
-	if len(text) <= limit {
-		return text
-	}
-	if end := bytes.LastIndexByte(text[:limit], '\n'); end >= 0 {
-		return text[:end+1]
-	}
-	end := limit
-	for end > limit-utf8.UTFMax && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end]
-}
-
 // shorten marks where it cuts a text that is too long.
-func shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+func shorten(whole string, limit int) string {
+	if len(whole) <= limit {
+		return whole
 	}
-	return strings.TrimSuffix(string(cutText([]byte(text[:limit+1]), limit)), "\n") + "...[output truncated]"
+	return strings.TrimSuffix(string(text.Cut([]byte(whole[:limit+1]), limit)), "\n") + "...[output truncated]"
 }

@@ -214,3 +214,21 @@ func TestDiffOfFilteredConvertedAndHugeFiles(t *testing.T) {
 	wantEqual(t, page.Patch, f.plainDiff("a.txt", "model.bin"))
 	wantEqual(t, summary(page), "M a.txt +1 -1; M model.bin +2 -2; M sealed +0 -0 "+omittedFiltered+"; A video +0 -0 "+omittedTooLarge+"; hidden 0")
 }
+
+func TestDiffAgainstAnOddBaseStaysInTheMirror(t *testing.T) {
+	f := newFixture(t)
+	first := f.commit("first", "folder/file", "inside\n")
+	f.write("../outside/file", "MARKER\n")
+	must(0, os.RemoveAll(f.path("folder")))
+	f.link("folder", f.path("../outside"))
+	wantEqual(t, summary(f.wholeDiff(DiffRequest{BaseRef: first})), "A folder +1 -0; D folder/file +0 -1; hidden 0")
+
+	// A clone accepts a tree with .. in it, on a branch that is not checked out.
+	id := f.git("rev-parse", "HEAD:folder")
+	climb := must(filepath.Rel(filepath.Join(f.runner.folder, "scratch", "files"), f.path("../outside")))
+	for _, name := range slices.Backward(strings.Split(climb, "/")) {
+		id = strings.TrimSpace(string(must(f.repo().run(t.Context(), command{args: []string{"mktree"}, stdin: strings.NewReader("040000 tree " + id + "\t" + name + "\n")}))))
+	}
+	page, _ := f.repo().Diff(t.Context(), DiffRequest{BaseRef: f.git("commit-tree", "-m", "odd", id)})
+	wantEqual(t, strings.Contains(page.Patch, "MARKER"), false)
+}

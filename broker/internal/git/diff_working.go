@@ -87,7 +87,10 @@ func (r *Repo) candidates(ctx context.Context, status *Status, base, rel string)
 			return nil, err
 		}
 		for _, pair := range pairs {
-			found[pair.path] = &candidate{rel: pair.path, oldMode: pair.oldMode, oldID: pair.oldID}
+			// A forged tree can hold .., which git would follow out of the mirror.
+			if isCleanPath(pair.path) {
+				found[pair.path] = &candidate{rel: pair.path, oldMode: pair.oldMode, oldID: pair.oldID}
+			}
 		}
 	}
 	for _, change := range status.Changes {

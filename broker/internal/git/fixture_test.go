@@ -16,6 +16,9 @@ import (
 	"devrunner/proto/fault"
 )
 
+// The runner would look there for the owner's configuration.
+func init() { must(0, os.Unsetenv("XDG_CONFIG_HOME")) }
+
 // fixture is a real repository in a throw-away home, with a runner.
 type fixture struct {
 	t         testing.TB

@@ -11,11 +11,13 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.uber.org/zap"
 
 	"devrunner/broker/internal/inventory"
@@ -85,12 +87,16 @@ func (r *Runner) Close() {
 	_ = os.RemoveAll(r.folder)
 }
 
+// scratchName is how errors speak of what is in the runner's folder.
+const scratchName = "a temporary file"
+
 // scratch makes a private folder, which the caller removes.
 func (r *Runner) scratch() (string, error) {
 	if err := errors.Join(r.prepare(), os.MkdirAll(r.folder, 0o700)); err != nil {
-		return "", err
+		return "", tree.Explain(err, scratchName)
 	}
-	return os.MkdirTemp(r.folder, "scratch-")
+	folder, err := os.MkdirTemp(r.folder, "scratch-")
+	return folder, tree.Explain(err, scratchName)
 }
 
 func findProgram() (string, error) {
@@ -115,6 +121,10 @@ func (r *Runner) Open(ctx context.Context, root *tree.Root) (*Repo, error) {
 	found, err := locate(root.Path())
 	if err != nil {
 		return nil, err
+	}
+	// Clients could write in such a folder, and so point it at any repository.
+	if rel, ok := strings.CutPrefix(found.CommonDir+"/", root.Path()+"/"); ok && !root.Rule().Hides(path.Clean(rel), true) {
+		return nil, errForeign("its git folder lies in the project under another name than .git").Then("The owner can add that folder to the project's sensitivePaths.")
 	}
 	repo := &Repo{layout: found, runner: r, root: root}
 	if repo.settings, err = r.loadSettings(ctx, found); err != nil {
@@ -166,11 +176,14 @@ func (r *Runner) Describe(ctx context.Context, root *tree.Root) (Checkout, error
 		return Checkout{}, err
 	}
 	head, err := found.readHead()
-	if err == nil && head.Branch == reftableStub {
+	if err == nil && (head.Branch == reftableStub || found.needsClaim) {
 		var repo *Repo
 		if repo, err = r.Open(ctx, root); err == nil {
 			head, err = repo.Head(ctx)
 		}
 	}
-	return Checkout{IsGit: true, TopLevel: found.TopLevel, Branch: head.Branch, Detached: head.Branch == ""}, err
+	if err != nil {
+		return Checkout{}, err
+	}
+	return Checkout{IsGit: true, TopLevel: found.TopLevel, Branch: head.Branch, Detached: head.Branch == ""}, nil
 }

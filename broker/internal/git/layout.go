@@ -57,7 +57,7 @@ func (l *layout) followPointer(marker string, info fs.FileInfo) (err error) {
 	}
 	l.CommonDir = l.GitDir
 	if !exists(filepath.Join(l.GitDir, "commondir")) {
-		l.needsClaim = !strings.HasPrefix(l.GitDir, l.TopLevel+"/")
+		l.needsClaim = true
 		return nil
 	}
 	l.CommonDir, _ = readPointer(filepath.Join(l.GitDir, "commondir"), "")
@@ -84,7 +84,7 @@ func (l *layout) checkLinks() error {
 
 func (l *layout) indexFile() string { return filepath.Join(l.GitDir, "index") }
 
-func errForeign(why string) error {
+func errForeign(why string) *fault.Error {
 	return fault.Denied("GIT_DIR_REFUSED", "Git is refused in this project: %s.", why).
 		Then("If the checkout was moved, the owner can run `git worktree repair` in it; for a separate git folder, `git config core.worktree \"$PWD\"`.")
 }

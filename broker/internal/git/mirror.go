@@ -77,7 +77,7 @@ func (m *mirror) command(args ...string) command {
 }
 
 func (m *mirror) setIndex(entries []indexEntry) error {
-	return os.WriteFile(m.indexFile(), m.repo.encodeIndex(entries), 0o600)
+	return tree.Explain(os.WriteFile(m.indexFile(), m.repo.encodeIndex(entries), 0o600), scratchName)
 }
 
 // prepareFor copies the attribute files that apply to a path.

@@ -118,7 +118,7 @@ func (d *diff) readSections(output *bufio.Reader, sections map[string]int) error
 		}
 		if current != nil {
 			if _, err := d.patch.Write(chunk); err != nil {
-				return tree.Explain(err, "the diff")
+				return tree.Explain(err, scratchName)
 			}
 			if current.end = d.patch.size; current.end > maxPatchBytes {
 				return fault.TooLarge("DIFF_TOO_LARGE", "Git command failed: the diff is longer than %d MiB.", maxPatchBytes>>20).Then("Narrow it with path.")

@@ -77,12 +77,22 @@ func TestPointersToOtherRepositoriesAreRefused(t *testing.T) {
 		wantCode(t, err, "GIT_DIR_REFUSED")
 	}
 
+	_, err := f.runner.Describe(t.Context(), f.at("../file").root())
+	wantCode(t, err, "GIT_DIR_REFUSED")
+	f.git("init", "-q", "--separate-git-dir", "../store", "../separate")
+	f.at("../separate").git("config", "core.worktree", f.path("../separate"))
+	f.at("../separate").repo()
+	must(0, os.Rename(f.path("../store"), f.path("../separate/store")))
+	f.write("../separate/.git", "gitdir: store")
+	_, err = f.runner.Open(t.Context(), f.at("../separate").root())
+	wantCode(t, err, "GIT_DIR_REFUSED")
+
 	f.git("clone", "-q", "--shared", ".", "../borrower")
 	later := f.commit("later")
 	borrower := f.at("../borrower")
 	borrower.commit("own")
 	wantEqual(t, must(borrower.repo().Resolve(t.Context(), private[:8])), private)
-	_, err := borrower.repo().Resolve(t.Context(), later[:8])
+	_, err = borrower.repo().Resolve(t.Context(), later[:8])
 	wantCode(t, err, CodeRefNotFound)
 
 	f.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", borrower.dir, "module")

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
 
@@ -154,6 +155,11 @@ func (r *Runner) makeStandIn(at layout, values map[string]string) (string, error
 			config += fmt.Sprintf("[%s]\n\t%s = \"%s\"\n", section, name, configEscaper.Replace(values[key]))
 		}
 	}
+	digest := sha256.Sum256([]byte(at.CommonDir + "\x00" + config))
+	standIn := filepath.Join(r.folder, fmt.Sprintf("common-%x", digest[:12]))
+	if r.prepare() == nil && exists(standIn) {
+		return standIn, nil
+	}
 	draft, err := r.scratch()
 	if err != nil {
 		return "", err
@@ -167,10 +173,8 @@ func (r *Runner) makeStandIn(at layout, values map[string]string) (string, error
 		err = errors.Join(err, os.Symlink(filepath.Join(at.CommonDir, name), filepath.Join(draft, name)))
 	}
 	if err != nil {
-		return "", err
+		return "", tree.Explain(err, scratchName)
 	}
-	digest := sha256.Sum256([]byte(at.CommonDir + "\x00" + config))
-	standIn := filepath.Join(r.folder, fmt.Sprintf("common-%x", digest[:12]))
 	if err := os.Rename(draft, standIn); err != nil && !exists(standIn) {
 		return "", err
 	}

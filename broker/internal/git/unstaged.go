@@ -123,7 +123,7 @@ type comparison struct {
 
 func (c *comparison) find(rel string) *inventory.Entry {
 	for _, entries := range [][]*inventory.Entry{c.listing.Visible, c.listing.Hidden} {
-		if at, ok := slices.BinarySearchFunc(entries, rel, func(entry *inventory.Entry, rel string) int { return strings.Compare(entry.Path, rel) }); ok {
+		if at, ok := inventory.Search(entries, rel); ok {
 			return entries[at]
 		}
 	}
