@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"devrunner/broker/internal/autostart"
+	"devrunner/broker/internal/owner"
 	"devrunner/deploy"
 )
 
@@ -89,7 +90,13 @@ func serviceInstallCommand(a *app) *cobra.Command {
 			return err
 		}
 		say("The broker is running, and starts when you log in (%s).", service.File())
-		return nil
+		// A service has none of the shell's environment.
+		conn, err := owner.Dial(a.paths)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = conn.Close() }()
+		return owner.RecordToolchains(ctx, conn)
 	})
 	return command
 }

@@ -18,13 +18,12 @@ import (
 type operationsService struct {
 	pb.UnsafeOperationsAdminServiceServer
 	*Core
+	runs *runService
 }
 
-func init() { families = append(families, registerOperations) }
-
-func registerOperations(core *Core) error {
-	pb.RegisterOperationsAdminServiceServer(core.Server, &operationsService{Core: core})
-	return nil
+// registerOperations is part of the run family, whose sandbox it checks.
+func registerOperations(runs *runService) {
+	pb.RegisterOperationsAdminServiceServer(runs.Server, &operationsService{Core: runs.Core, runs: runs})
 }
 
 func (s *operationsService) ReadAuditLog(request *pb.ReadAuditLogRequest, stream pb.OperationsAdminService_ReadAuditLogServer) error {
@@ -34,7 +33,7 @@ func (s *operationsService) ReadAuditLog(request *pb.ReadAuditLogRequest, stream
 }
 
 func (s *operationsService) Diagnose(ctx context.Context, _ *pb.DiagnoseRequest) (*pb.DiagnoseResponse, error) {
-	return doctor.Report(slices.Concat(s.checkConfig(), s.checkGit(ctx), s.checkSecrets(ctx), doctor.Local(ctx, s.Paths))), ctx.Err()
+	return doctor.Report(slices.Concat(s.checkConfig(), s.checkGit(ctx), s.checkSandbox(ctx), s.checkSecrets(ctx), doctor.Local(ctx, s.Paths))), ctx.Err()
 }
 
 func (s *operationsService) checkConfig() []*pb.Finding {
@@ -73,6 +72,36 @@ func (s *operationsService) checkGit(ctx context.Context) []*pb.Finding {
 		return []*pb.Finding{part.Fault(err)}
 	}
 	return []*pb.Finding{part.OK("%s, version %s", program, version)}
+}
+
+func (s *operationsService) checkSandbox(ctx context.Context) []*pb.Finding {
+	const part doctor.Part = "sandbox"
+	described, err := s.runs.DescribeSandbox(ctx, &pb.DescribeSandboxRequest{Probe: true, Versions: true})
+	switch {
+	case err != nil:
+		return []*pb.Finding{part.Fault(err)}
+	case described.GetKillSwitchActive():
+		return []*pb.Finding{part.Warning("The kill switch is on, so no script or command runs.", "Run `devrunner kill off`.")}
+	case !described.GetAvailable():
+		return []*pb.Finding{part.Failed(described.GetProblem(), described.GetRemedy())}
+	}
+	return append([]*pb.Finding{part.OK("%s ran a canary and refused what it tried.", described.GetBackend())}, judgeToolchains(described.GetPrograms())...)
+}
+
+func judgeToolchains(programs []*pb.ToolchainProgram) (findings []*pb.Finding) {
+	const part doctor.Part = "toolchains"
+	const record = "Run `devrunner toolchains --reset` in a shell in which your toolchains work."
+	for _, program := range programs {
+		if program.GetProblem() != "" {
+			findings = append(findings, part.Warning(program.GetPath()+": "+program.GetProblem(), record))
+		} else if program.GetVersion() != "" {
+			findings = append(findings, part.OK("%s: %s", program.GetPath(), program.GetVersion()))
+		}
+	}
+	if findings == nil {
+		return []*pb.Finding{part.Warning("No toolchain was found.", record)}
+	}
+	return findings
 }
 
 // checkSecrets reads the token only if the GitHub tools would, since that can bring up a dialog.
