@@ -34,8 +34,6 @@ func gramsOf(literal string) (grams []gram) {
 	return grams
 }
 
-func bitsPerGram(size int) int { return 2 }
-
 // summary is what the index keeps of a text.
 type summary struct {
 	// digest is keyed by a secret, so that nobody can craft a file to pass for another.

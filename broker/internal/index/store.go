@@ -45,7 +45,13 @@ func newStore(budget int) *store {
 
 // widthFor spends more bits on a large file, which costs more to read in vain.
 func widthFor(text summary) int {
-	wanted := len(text.grams) * bitsPerGram(text.size)
+	bitsPerGram := 3
+	if text.size > 256<<10 {
+		bitsPerGram = 10
+	} else if text.size > 32<<10 {
+		bitsPerGram = 5
+	}
+	wanted := len(text.grams) * bitsPerGram
 	width := widthStep
 	for width < wanted && width < maxWidth {
 		width += max(widthStep, width/4/widthStep*widthStep)

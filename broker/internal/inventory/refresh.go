@@ -44,11 +44,12 @@ type node struct {
 	parent   *node
 	children map[string]*node
 	content  *folder
-	// info describes the folder when it was last listed.
-	info   tree.Info
-	racy   bool
-	remote bool
-	watch  int
+	// These describe the folder when it was last listed.
+	holdsGitDir bool
+	info        tree.Info
+	racy        bool
+	remote      bool
+	watch       int
 
 	// stale asks for the folder to be listed and every entry checked; changed, for only some folded names.
 	stale   bool

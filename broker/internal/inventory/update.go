@@ -137,6 +137,7 @@ func (p *pass) read(n *node) ([]*Entry, error) {
 			return nil, err
 		}
 		n.info, n.racy = info, isRacy(info, now, n.remote)
+		_, n.holdsGitDir = slices.BinarySearch(names, sensitive.GitDir)
 	} else {
 		names = make([]string, len(old))
 		for i, entry := range old {
@@ -183,9 +184,14 @@ func (p *pass) examine(n *node, dir *tree.Dir, name string, old *Entry, reported
 		entry.Hidden = p.root.Rule().Hides(entry.Path, info.IsDir())
 	}
 	if info.IsDir() {
-		entry.IsRepository = !entry.Hidden && dir.Holds(name, sensitive.GitDir)
-		if child := n.children[name]; child != nil && reported {
+		child := n.children[name]
+		if child != nil && reported {
 			child.distrust()
+		}
+		if child != nil && !child.stale && !child.racy && child.info == info {
+			entry.IsRepository = child.holdsGitDir
+		} else {
+			entry.IsRepository = !entry.Hidden && dir.Holds(name, sensitive.GitDir)
 		}
 	} else {
 		entry.racy = isRacy(info, now, n.remote)

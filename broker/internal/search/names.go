@@ -28,26 +28,26 @@ func (s *Searcher) Find(ctx context.Context, where Where, nameContains string) (
 		return nil, err
 	}
 	wanted := sensitive.Fold(nameContains)
-	return in.pick(ctx, where, in.fingerprint(where, "find", wanted), func(entry *inventory.Entry) bool { return containsFolded(entry.Name(), wanted) })
+	return in.pick(ctx, where, in.fingerprint(where, "find", wanted), func(entry *inventory.Entry) bool { return nameHolds(entry.Path, wanted) })
 }
 
-// containsFolded spares ASCII names the allocation that folding them would take.
-func containsFolded(name, wanted string) bool {
-	var lowered [64]byte
-	if len(name) > len(lowered) {
-		return strings.Contains(sensitive.Fold(name), wanted)
+// nameHolds reports whether a path's last name, folded, contains a folded text.
+// It runs for every entry, so it looks at an ASCII name once and folds none.
+func nameHolds(path, wanted string) bool {
+	if wanted == "" {
+		return true
 	}
-	for i := range len(name) {
-		switch char := name[i]; {
-		case char >= utf8.RuneSelf:
-			return strings.Contains(sensitive.Fold(name), wanted)
-		case 'A' <= char && char <= 'Z':
-			lowered[i] = char - 'A' + 'a'
-		default:
-			lowered[i] = char
+	const caseBit = 'a' - 'A'
+	first := wanted[0] | caseBit
+	for i := len(path) - 1; i >= 0 && path[i] != '/'; i-- {
+		if path[i] >= utf8.RuneSelf {
+			return strings.Contains(sensitive.Fold(path[strings.LastIndexByte(path, '/')+1:]), wanted)
+		}
+		if path[i]|caseBit == first && len(path)-i >= len(wanted) && strings.EqualFold(path[i:i+len(wanted)], wanted) {
+			return true
 		}
 	}
-	return strings.Contains(string(lowered[:len(name)]), wanted)
+	return false
 }
 
 // Glob returns the files whose path from the searched folder matches a pattern.
