@@ -1,16 +1,16 @@
 package match
 
 import (
-	"bytes"
-	"math"
+	"encoding/binary"
+	"math/bits"
 )
 
 // Costs are in nanoseconds for a kilobyte of source code.
 const (
-	passCost      = 30
-	stopCost      = 12
+	passCost      = 110
+	stopCost      = 20
 	lineCheckCost = 150
-	dfaCost       = 1500
+	dfaCost       = 2000
 )
 
 // perKilobyte estimates how often each byte occurs in source code.
@@ -29,12 +29,20 @@ var perKilobyte = func() (table [256]float64) {
 	return table
 }()
 
-// probe looks for a literal by one rare byte of it, since bytes.IndexByte is the fastest search that Go has.
+// Each of these has the same byte in all eight places of a word.
+const (
+	ones     = 0x0101010101010101
+	lowBits  = 0x7F * ones
+	highBits = 0x80 * ones
+)
+
+// probe looks for a literal by its two rarest bytes, eight places at a time.
+// That beats bytes.Index on source code, and costs nothing more for ignoring case.
+// It compares only some bits of a byte, and leaves the rest to the DFA.
 type probe struct {
-	literal string
-	folded  bool
-	rare    byte
-	offset  int
+	literal       string
+	mask          byte
+	first, second int
 }
 
 // cheapestProbes returns the probes of one clause, or none if the DFA alone is quicker.
@@ -44,8 +52,8 @@ func cheapestProbes(clauses []Clause, folded bool) (cheapest []probe) {
 		var probes []probe
 		var cost float64
 		for _, literal := range clause {
-			further, furtherCost := probesFor(literal, folded)
-			probes, cost = append(probes, further...), cost+furtherCost
+			further, furtherCost := newProbe(literal, folded)
+			probes, cost = append(probes, further), cost+furtherCost
 		}
 		if cost < least {
 			cheapest, least = probes, cost
@@ -54,49 +62,79 @@ func cheapestProbes(clauses []Clause, folded bool) (cheapest []probe) {
 	return cheapest
 }
 
-func probesFor(literal string, folded bool) (probes []probe, cost float64) {
-	var rarest int
-	var spellings []byte
-	cost = math.Inf(1)
-	occurrences := 1000.0
-	for offset, char := range []byte(literal) {
-		forms, count := []byte{char}, perKilobyte[char]
-		if folded && 'a' <= char && char <= 'z' {
-			forms, count = append(forms, char-caseBit), count+perKilobyte[char-caseBit]
+func newProbe(literal string, folded bool) (_ probe, cost float64) {
+	p := probe{literal: literal, mask: 0x7F}
+	if folded {
+		p.mask &^= caseBit
+	}
+	// Neighbouring bytes go together far more often than chance would have it.
+	const affinity = 3
+	chance := func(offset int) float64 {
+		count := perKilobyte[literal[offset]]
+		if folded {
+			count += perKilobyte[literal[offset]^caseBit]
 		}
-		// Neighbouring bytes go together far more often than chance would have it.
-		occurrences *= min(1, 3*count/1000)
-		if own := float64(len(forms))*passCost + count*stopCost; own < cost {
-			rarest, spellings, cost = offset, forms, own
+		return affinity * count / 1000
+	}
+	lines := 1000.0 / affinity
+	for offset := range len(literal) {
+		if lines *= chance(offset); chance(offset) < chance(p.first) {
+			p.first = offset
 		}
 	}
-	for _, rare := range spellings {
-		probes = append(probes, probe{literal: literal, folded: folded, rare: rare, offset: rarest})
+	// The same byte again, or one next to the first, says less than its rarity suggests.
+	pairChance := func(offset int) float64 {
+		if literal[offset] == literal[p.first] || offset == p.first-1 || offset == p.first+1 {
+			return affinity * chance(offset)
+		}
+		return chance(offset)
 	}
-	return probes, cost + occurrences/3*lineCheckCost
+	p.second = p.first
+	for offset := range len(literal) {
+		if offset != p.first && (p.second == p.first || pairChance(offset) < pairChance(p.second)) {
+			p.second = offset
+		}
+	}
+	stops := max(lines, 1000/affinity*chance(p.first)*pairChance(p.second))
+	return p, passCost + stops*stopCost + lines*lineCheckCost
 }
 
-// find returns the first offset at or after from where the literal starts, or len(text).
+// find returns the first offset at or after from where the literal may start, or len(text).
 func (p *probe) find(text []byte, from int) int {
-	for ; from+len(p.literal) <= len(text); from++ {
-		skipped := bytes.IndexByte(text[from+p.offset:], p.rare)
-		if from += skipped; skipped < 0 || from+len(p.literal) > len(text) {
-			break
-		}
-		if p.isAt(text[from : from+len(p.literal)]) {
+	for last := len(text) - len(p.literal); from <= last; from++ {
+		if from += p.skip(text[from+p.first:last+p.first], text[from+p.second:]); p.isAt(text[from:]) {
 			return from
 		}
 	}
 	return len(text)
 }
 
-func (p *probe) isAt(text []byte) bool {
-	if !p.folded {
-		return string(text) == p.literal
+// skip counts places at which the two rare bytes are not both there. It stops short of the last few.
+func (p *probe) skip(firsts, seconds []byte) int {
+	first, second, mask := uint64(p.literal[p.first])*ones, uint64(p.literal[p.second])*ones, uint64(p.mask)*ones
+	// In what differs returns, a byte has its high bit set unless both match there.
+	differs := func(a, b []byte) uint64 {
+		return ((binary.LittleEndian.Uint64(a)^first)|(binary.LittleEndian.Uint64(b)^second))&mask + lowBits
 	}
-	for i, char := range text {
-		// This takes some other bytes for each other too, which the DFA sorts out.
-		if (char^p.literal[i])&^caseBit != 0 {
+	seconds = seconds[:len(firsts)]
+	at := 0
+	for ; at+32 < len(firsts); at += 32 {
+		a, b := firsts[at:at+32:at+32], seconds[at:at+32:at+32]
+		if differs(a, b)&differs(a[8:], b[8:])&differs(a[16:], b[16:])&differs(a[24:], b[24:])&highBits != highBits {
+			break
+		}
+	}
+	for ; at+8 < len(firsts); at += 8 {
+		if same := ^differs(firsts[at:], seconds[at:]) & highBits; same != 0 {
+			return at + bits.TrailingZeros64(same)/8
+		}
+	}
+	return at
+}
+
+func (p *probe) isAt(text []byte) bool {
+	for i := range len(p.literal) {
+		if (text[i]^p.literal[i])&p.mask != 0 {
 			return false
 		}
 	}
