@@ -5,6 +5,7 @@ package inventory
 
 import (
 	"context"
+	"maps"
 	"os"
 	"sync"
 	"time"
@@ -64,7 +65,24 @@ func (c *Cache) SnapshotOf(ctx context.Context, root *tree.Root, scope Scope) (*
 	if err != nil {
 		return nil, err
 	}
-	return c.inventoryOf(root).refresh(ctx, scope, func(*GitRules) *GitRules { return rules })
+	return withWholeRules(c.inventoryOf(root).refresh(ctx, scope, func(*GitRules) *GitRules { return rules }))
+}
+
+// Sketch serves the first call on a root in under half the time of a snapshot,
+// and returns nil for any later one. Its entries' Info holds only their type.
+func (c *Cache) Sketch(ctx context.Context, root *tree.Root) (*Snapshot, error) {
+	known := c.inventoryOf(root)
+	if known.entries.Load() > 0 || known.sketched.Swap(true) {
+		return nil, nil
+	}
+	rules, err := c.rules(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	draft := newInventory(root, nil)
+	defer draft.end()
+	draft.namesOnly, draft.lifetime = true, known.lifetime
+	return withWholeRules(draft.refresh(ctx, Scope{Folder: "."}, func(*GitRules) *GitRules { return rules }))
 }
 
 func (c *Cache) inventoryOf(root *tree.Root) *inventory {
@@ -116,10 +134,16 @@ func (c *Cache) sweepSoon() { c.sweeper.Reset(sweepDelay) }
 // sweep drops the roots that are gone or unused, and sleeps until the next can expire.
 func (c *Cache) sweep() {
 	c.mutex.Lock()
+	gone := maps.Clone(c.roots)
+	c.mutex.Unlock()
+	// A dead network mount must not hold up the other roots.
+	maps.DeleteFunc(gone, func(_ string, known *inventory) bool { return known.root.IsCurrent() })
+
+	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	next := idleLifetime
 	for path, known := range c.roots {
-		if left := idleLifetime - time.Since(known.usedAt); left > 0 && known.root.IsCurrent() {
+		if left := idleLifetime - time.Since(known.usedAt); left > 0 && gone[path] != known {
 			next = min(next, left)
 		} else {
 			c.drop(path)

@@ -2,14 +2,10 @@ package inventory
 
 import (
 	"context"
-	"maps"
 	"runtime"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
@@ -24,9 +20,14 @@ type inventory struct {
 	watcher  *watcher
 	lifetime context.Context
 	end      context.CancelFunc
+	// namesOnly marks the throw-away inventory behind a sketch.
+	namesOnly bool
 	// usedAt belongs to the cache's mutex.
-	usedAt       time.Time
-	entries      atomic.Int64
+	usedAt  time.Time
+	entries atomic.Int64
+	// passes counts the passes that have begun.
+	passes       atomic.Uint64
+	sketched     atomic.Bool
 	hasUnwatched atomic.Bool
 	guarded      atomic.Pointer[guardedAt]
 
@@ -34,8 +35,11 @@ type inventory struct {
 	turn      chan struct{}
 	top       *node
 	git       *GitRules
-	latest    *Snapshot
 	auditedAt time.Time
+	// latest is the last whole snapshot without ignored files, which the pass of that number made by those rules.
+	latest      *Snapshot
+	latestPass  uint64
+	latestRules *GitRules
 }
 
 // node is the changing state of one folder that has been entered.
@@ -89,6 +93,7 @@ func (n *node) distrust() {
 }
 
 func (v *inventory) refresh(ctx context.Context, scope Scope, rules func(last *GitRules) *GitRules) (*Snapshot, error) {
+	passesBefore, isWhole := v.passes.Load(), scope == Scope{Folder: "."}
 	select {
 	case v.turn <- struct{}{}:
 		defer func() { <-v.turn }()
@@ -96,6 +101,11 @@ func (v *inventory) refresh(ctx context.Context, scope Scope, rules func(last *G
 		return nil, ctx.Err()
 	}
 	v.git = rules(v.git)
+	if isWhole && v.latestPass > passesBefore && v.latestRules == v.git {
+		// That pass began while this call waited, so it is as fresh as another would be.
+		return v.latest, nil
+	}
+	number := v.passes.Add(1)
 	changed, complete := v.watcher.takeChanges()
 	for n, change := range changed {
 		n.changed.merge(change)
@@ -116,13 +126,14 @@ func (v *inventory) refresh(ctx context.Context, scope Scope, rules func(last *G
 		v.auditedAt = time.Now()
 		go v.audit()
 	}
-	snapshot := &Snapshot{Partial: pass.cutShort.Load(), Lifetime: v.lifetime, scope: scope, top: v.top.content}
-	if snapshot.Partial || scope != (Scope{Folder: "."}) {
+	snapshot := &Snapshot{Partial: pass.cutShort.Load(), Lifetime: v.lifetime, scope: scope, top: v.top.content, oversized: pass.oversized.Load()}
+	if snapshot.Partial || snapshot.oversized != nil || !isWhole {
 		return snapshot, nil
 	}
 	if v.latest == nil || v.latest.top != snapshot.top {
 		v.latest = snapshot
 	}
+	v.latestPass, v.latestRules = number, v.git
 	return v.latest, nil
 }
 
@@ -136,7 +147,11 @@ func (v *inventory) audit() {
 	v.turn <- struct{}{}
 	for pending := []*node{v.top}; len(pending) > 0; pending = pending[1:] {
 		folders = append(folders, listed{pending[0], pending[0].content})
-		pending = slices.AppendSeq(pending, maps.Values(pending[0].children))
+		for _, child := range pending[0].children {
+			if entry := pending[0].content.find(child.path); !entry.Ignored {
+				pending = append(pending, child)
+			}
+		}
 	}
 	<-v.turn
 	for _, folder := range folders {
@@ -156,132 +171,5 @@ func (v *inventory) audit() {
 		if v.lifetime.Err() != nil {
 			return
 		}
-	}
-}
-
-// pass brings one scope up to date.
-type pass struct {
-	*inventory
-	ctx   context.Context
-	scope Scope
-	// helpers holds a token for each further goroutine at work.
-	helpers  chan struct{}
-	cutShort atomic.Bool
-
-	mutex sync.Mutex
-	// linked holds the files that were newly seen to have several names.
-	linked map[tree.FileID]bool
-}
-
-func (p *pass) noteLinked(id tree.FileID) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if p.linked == nil {
-		p.linked = map[tree.FileID]bool{}
-	}
-	p.linked[id] = true
-}
-
-// markOtherNames marks the entries that have gained a name, for which the watcher gets no event.
-func (n *node) markOtherNames(linked map[tree.FileID]bool) (found bool) {
-	for _, entry := range n.content.entries {
-		if !entry.isLinked() && linked[entry.Info.ID] {
-			n.changed.add(entry.Name())
-			n.unsettle()
-			found = true
-		}
-	}
-	for _, child := range n.children {
-		found = child.markOtherNames(linked) || found
-	}
-	return found
-}
-
-func (p *pass) visit(n *node, inherited judge) {
-	if n.inherited == inherited && (n.settledWithIgnored || n.settled && !p.scope.Ignored) {
-		return
-	}
-	n.settled, n.settledWithIgnored = false, false
-	if p.ctx.Err() != nil || n.content == emptyFolder && p.entries.Load() > maxEntries {
-		p.cutShort.Store(true)
-		return
-	}
-	p.update(n, inherited)
-
-	var helping sync.WaitGroup
-	for _, entry := range n.content.entries {
-		if !isEnterable(entry) || !p.wants(entry) {
-			continue
-		}
-		child := n.children[entry.Name()]
-		if child == nil {
-			child = n.addChild(entry)
-		}
-		judge := n.own.enter(entry)
-		select {
-		case p.helpers <- struct{}{}:
-			helping.Go(func() {
-				p.visit(child, judge)
-				<-p.helpers
-			})
-		default:
-			p.visit(child, judge)
-		}
-	}
-	helping.Wait()
-	n.gatherChildren()
-}
-
-func isEnterable(entry *Entry) bool { return entry.Info.IsDir() && !entry.Hidden }
-
-func (p *pass) wants(entry *Entry) bool {
-	if entry.Ignored && !p.scope.Ignored {
-		return false
-	}
-	if p.scope.Folder == "." {
-		return true
-	}
-	wanted, path := sensitive.Fold(p.scope.Folder), sensitive.Fold(entry.Path)
-	return isWithin(wanted, path) || isWithin(path, wanted)
-}
-
-func (n *node) addChild(entry *Entry) *node {
-	if n.children == nil {
-		n.children = map[string]*node{}
-	}
-	child := newNode(entry.Path, n)
-	n.children[entry.Name()] = child
-	return child
-}
-
-// gatherChildren takes in the subfolders' content, and works out whether n has settled.
-func (n *node) gatherChildren() {
-	n.settled = n.watch != 0 && !n.hasLinked && !n.stale
-	n.settledWithIgnored = n.settled
-	moved := len(n.children) != len(n.content.subfolders)
-	for _, entry := range n.content.entries {
-		if !isEnterable(entry) {
-			continue
-		}
-		child := n.children[entry.Name()]
-		judged := child != nil && child.inherited == n.own.enter(entry)
-		n.settled = n.settled && (entry.Ignored || judged && child.settled)
-		n.settledWithIgnored = n.settledWithIgnored && judged && child.settledWithIgnored
-		moved = moved || child != nil && child.content != n.content.subfolders[entry.Name()]
-	}
-	if moved {
-		n.content = &folder{entries: n.content.entries, subfolders: make(map[string]*folder, len(n.children))}
-		for name, child := range n.children {
-			n.content.subfolders[name] = child.content
-		}
-	}
-}
-
-// discard forgets n and everything below it.
-func (v *inventory) discard(n *node) {
-	v.watcher.remove(n)
-	v.entries.Add(-int64(len(n.content.entries)))
-	for _, child := range n.children {
-		v.discard(child)
 	}
 }

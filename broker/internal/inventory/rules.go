@@ -7,10 +7,10 @@ import (
 
 	"devrunner/broker/internal/ignore"
 	"devrunner/broker/internal/tree"
+	"devrunner/proto/fault"
 )
 
-// maxIgnoreFileBytes is the size past which an ignore file is not read.
-const maxIgnoreFileBytes = 1 << 20
+const maxIgnoreFileBytes = 4 << 20
 
 // skippedOutsideGit names the folders that count as ignored where no repository says what is.
 var skippedOutsideGit = []string{"node_modules", "dist", "build", "coverage", ".next", ".cache", "vendor", "target"}
@@ -101,6 +101,23 @@ func (j judge) withIgnoreFile(folder, content string) judge {
 		j.rules = j.rules.With(j.pathInCheckout(tree.Join(folder, "")), content, j.git != nil && j.git.IgnoreCase)
 	}
 	return j
+}
+
+func (n *node) oversizedIgnoreFile() *Entry {
+	entry := n.content.find(tree.Join(n.path, ignore.FileName))
+	if entry == nil || entry.Info.Size <= maxIgnoreFileBytes || !n.own.inRepository || n.own.excluded {
+		return nil
+	}
+	return entry
+}
+
+// withWholeRules refuses a snapshot that takes ignored files for ordinary ones, which a commit would then add.
+func withWholeRules(snapshot *Snapshot, err error) (*Snapshot, error) {
+	if err != nil || snapshot.oversized == nil {
+		return snapshot, err
+	}
+	return nil, fault.TooLarge("IGNORE_FILE_TOO_LARGE", "%s is larger than %d MiB.", snapshot.oversized.Path, maxIgnoreFileBytes>>20).
+		Then("Shorten it, for example by naming folders rather than their files.")
 }
 
 // readIgnoreFile returns nothing for a file that git would not read either, such as a link.

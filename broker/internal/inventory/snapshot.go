@@ -99,10 +99,11 @@ type Snapshot struct {
 	// Lifetime ends when the cache drops the root, and with it the need for anything derived from its snapshots.
 	Lifetime context.Context
 
-	scope   Scope
-	top     *folder
-	listed  sync.Once
-	listing Listing
+	scope     Scope
+	top       *folder
+	oversized *Entry
+	listed    sync.Once
+	listing   Listing
 }
 
 // Listing holds a scope's entries. Each list is sorted by path, byte by byte.

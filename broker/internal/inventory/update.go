@@ -112,6 +112,9 @@ func (p *pass) read(n *node) ([]*Entry, error) {
 		return nil, err
 	}
 	defer dir.Close()
+	if p.namesOnly {
+		return readNames(dir)
+	}
 	now := time.Now()
 	info, err := dir.Info()
 	if err != nil {
@@ -164,6 +167,19 @@ func (p *pass) read(n *node) ([]*Entry, error) {
 		}
 	}
 	return entries, nil
+}
+
+func readNames(dir *tree.Dir) ([]*Entry, error) {
+	listed, err := dir.Entries()
+	entries := make([]*Entry, len(listed))
+	for i, found := range listed {
+		entries[i] = &Entry{Path: tree.Join(dir.Path, found.Name), Info: tree.Info{Mode: found.Type}, Hidden: found.Hidden}
+		entries[i].IsRepository = isEnterable(entries[i]) && dir.Holds(found.Name, sensitive.GitDir)
+		if found.Name == ignore.FileName {
+			entries[i].Info, _ = dir.Lstat(found.Name)
+		}
+	}
+	return entries, err
 }
 
 // examine returns old if the entry has not changed, and nil if it is gone.

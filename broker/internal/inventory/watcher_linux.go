@@ -20,7 +20,7 @@ const (
 	arrivals   = unix.IN_CREATE | unix.IN_MOVED_TO
 	departures = unix.IN_DELETE | unix.IN_MOVED_FROM
 	// A write through a memory mapping shows only as IN_CLOSE_WRITE.
-	watchedEvents = arrivals | departures | unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
+	watchedEvents = arrivals | departures | unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_MOVE_SELF | unix.IN_EXCL_UNLINK | unix.IN_ONLYDIR
 
 	// drainPause lets the events of a busy build gather, and so bounds how often the broker wakes.
 	drainPause     = 5 * time.Millisecond
@@ -44,10 +44,10 @@ func newWatchBudget() *watchBudget {
 // watcher collects one root's inotify events. The kernel queues an event before
 // the call that caused it returns, so emptying the queue is a barrier. The nil watcher watches nothing.
 type watcher struct {
-	budget   *watchBudget
-	rule     *sensitive.Rule
-	onDelete func()
-	file     *os.File
+	budget      *watchBudget
+	rule        *sensitive.Rule
+	onDeparture func()
+	file        *os.File
 
 	mutex      sync.Mutex
 	fd         int
@@ -58,13 +58,13 @@ type watcher struct {
 	arrival    chan struct{}
 }
 
-func newWatcher(budget *watchBudget, rule *sensitive.Rule, onDelete func()) (*watcher, error) {
+func newWatcher(budget *watchBudget, rule *sensitive.Rule, onDeparture func()) (*watcher, error) {
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	w := &watcher{
-		budget: budget, rule: rule, onDelete: onDelete, fd: fd, file: os.NewFile(uintptr(fd), "inotify"),
+		budget: budget, rule: rule, onDeparture: onDeparture, fd: fd, file: os.NewFile(uintptr(fd), "inotify"),
 		buffer: make([]byte, 16<<10), nodes: map[int]*node{},
 	}
 	poller, err := w.file.SyscallConn()
@@ -124,8 +124,8 @@ func (w *watcher) record(watch int, event uint32, name string) {
 			w.changesOf(n.parent).add(baseName(n.path))
 		}
 	}
-	if event&departures != 0 && n.parent == nil {
-		w.onDelete()
+	if event&(departures|unix.IN_MOVE_SELF) != 0 && n.parent == nil {
+		w.onDeparture()
 	}
 	if event&arrivals != 0 && w.arrival != nil && (event&unix.IN_ISDIR != 0 || w.rule.Hides(tree.Join(n.path, name), false)) {
 		w.announceArrival()

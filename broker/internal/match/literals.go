@@ -11,6 +11,7 @@ const (
 	caseBit         = 'a' - 'A'
 	maxAlternatives = 32
 	maxClassRunes   = 4
+	maxLiteralBytes = 64
 	maxClauses      = 16
 )
 
@@ -105,7 +106,7 @@ func concatenate(count int, part func(i int) facts) facts {
 	run, isWhole := facts{exact: []string{""}}, true
 	for i := range count {
 		next := part(i)
-		if next.exact != nil && len(run.exact)*len(next.exact) <= maxAlternatives {
+		if next.exact != nil && len(run.exact)*len(next.exact) <= maxAlternatives && len(run.exact[0]) < maxLiteralBytes {
 			var joined []string
 			for _, head := range run.exact {
 				for _, tail := range next.exact {

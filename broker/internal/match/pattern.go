@@ -19,7 +19,7 @@ import (
 const CodeInvalidRegex = "REGEX_INVALID"
 
 const (
-	maxInstructions = 20_000
+	maxExpandedSize = 10_000
 	// quickLineBytes is the longest line that regexp gets with no way to cancel it.
 	quickLineBytes = 4096
 	notWord        = `[^\pL\p{Nd}_]`
@@ -60,6 +60,9 @@ func Compile(query string, options Options) (*Pattern, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
+	if expandedSize(parsed) > maxExpandedSize {
+		return nil, errTooLarge
+	}
 	parsed = keepFoldingWithinASCII(parsed)
 	source := "(" + parsed.String() + ")"
 	if options.WholeWord {
@@ -69,9 +72,6 @@ func Compile(query string, options Options) (*Pattern, error) {
 	whole, err := syntax.Parse(source, syntax.Perl)
 	if err == nil {
 		pattern.program, err = syntax.Compile(whole.Simplify())
-	}
-	if err == nil && len(pattern.program.Inst) > maxInstructions {
-		err = &syntax.Error{Code: syntax.ErrLarge}
 	}
 	if err == nil {
 		pattern.locator, err = regexp.Compile(source)
@@ -85,13 +85,27 @@ func Compile(query string, options Options) (*Pattern, error) {
 	return pattern, nil
 }
 
+var errTooLarge = fault.TooLarge("REGEX_TOO_LARGE", "The regular expression has more than %d parts once its repeats are written out.", maxExpandedSize).
+	Then("Use smaller counts.")
+
+func expandedSize(re *syntax.Regexp) int {
+	size := 0
+	if re.Op == syntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		size += expandedSize(sub)
+	}
+	return max(size, 1) * max(re.Min, re.Max, 1)
+}
+
 func explain(err error) error {
 	problem, ok := errors.AsType[*syntax.Error](err)
 	if !ok {
 		return err
 	}
 	if problem.Code == syntax.ErrLarge || problem.Code == syntax.ErrNestingDepth {
-		return fault.TooLarge("REGEX_TOO_LARGE", "The regular expression is too large once its repeats are written out.").Then("Use smaller counts.")
+		return errTooLarge
 	}
 	return fault.Invalid(CodeInvalidRegex, "Invalid regular expression: %s: `%.100s`.", problem.Code, problem.Expr).
 		Then("Use RE2 syntax, which has no lookaround or backreferences, or leave regex off to search for the text as it is.")

@@ -152,6 +152,9 @@ func parseFileFilter(pattern string) (filter fileFilter, err error) {
 		return filter, nil
 	}
 	pattern, filter.negated = strings.CutPrefix(pattern, "!")
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "**"
+	}
 	alternatives, err := parseGlob(pattern)
 	for _, plain := range alternatives {
 		if strings.Contains(plain.pattern, "/") || strings.HasPrefix(pattern, "./") {
@@ -169,5 +172,9 @@ func (f fileFilter) picks(in *scope, path string) bool {
 		return true
 	}
 	matches := f.names.matches(path[strings.LastIndexByte(path, '/')+1:]) || f.paths.matches(path) || in.Path != "." && f.paths.matches(in.relative(path))
+	if f.negated && f.names != nil {
+		// Leaving out a name leaves out what is in a folder of that name too.
+		matches = matches || slices.ContainsFunc(strings.Split(in.relative(path), "/"), f.names.matches)
+	}
 	return matches != f.negated
 }

@@ -27,6 +27,7 @@ func (s *Searcher) Find(ctx context.Context, where Where, nameContains string) (
 	if err != nil {
 		return nil, err
 	}
+	defer s.prepareNext(in, false)
 	wanted := sensitive.Fold(nameContains)
 	return in.pick(ctx, where, in.fingerprint(where, "find", wanted), func(entry *inventory.Entry) bool { return nameHolds(entry.Path, wanted) })
 }
@@ -68,6 +69,7 @@ func (s *Searcher) Glob(ctx context.Context, where Where, pattern string) (*Name
 	if err != nil {
 		return nil, err
 	}
+	defer s.prepareNext(in, false)
 	return in.pick(ctx, where, in.fingerprint(where, "glob", pattern), func(entry *inventory.Entry) bool {
 		return !entry.Info.IsDir() && rest.matches(in.relative(entry.Path))
 	})

@@ -50,8 +50,9 @@ type Page struct {
 	Commit string
 	// Next is the cursor of what may follow.
 	Next string
-	// Incomplete says why the page stops short, if not because it is full.
-	Incomplete string
+	// Partial marks a page that stops short although it is not full. Warnings then says why.
+	Partial  bool
+	Warnings []string
 	// Hidden and Ignored count the topmost entries below Path that were left out.
 	Hidden, Ignored int
 	// Skipped counts links, binary files, and whatever could not be read.
@@ -65,8 +66,8 @@ type scope struct {
 	// entries is sorted by path.
 	entries []*inventory.Entry
 	isFile  bool
-	// snapshot is set if the index can serve the entries.
-	snapshot *inventory.Snapshot
+	// snapshot is set if the index can serve the entries, and sketch if this is the root's first search.
+	snapshot, sketch *inventory.Snapshot
 	// revision is set at a ref, and blobs then goes with entries.
 	revision *git.Revision
 	blobs    []git.Entry
@@ -96,6 +97,15 @@ func (s *Searcher) open(ctx context.Context, where Where) (*scope, error) {
 	ctx, cancel := withShareOfTime(ctx, listingShare)
 	defer cancel()
 	wanted := inventory.Scope{Folder: target.Path, Ignored: where.IncludeIgnored}
+	if wanted == (inventory.Scope{Folder: "."}) {
+		if sketch, err := s.Inventories.Sketch(ctx, where.Root); err != nil {
+			return nil, err
+		} else if sketch != nil {
+			found := scopeOf(where.Root, sketch)
+			found.sketch = sketch
+			return found, nil
+		}
+	}
 	snapshot, err := s.Inventories.SnapshotOf(ctx, where.Root, wanted)
 	if err == nil && !wanted.Ignored && snapshot.Listing().InIgnored {
 		// Whoever names an ignored folder means what is in it.
@@ -105,18 +115,43 @@ func (s *Searcher) open(ctx context.Context, where Where) (*scope, error) {
 	if err != nil {
 		return nil, err
 	}
-	listing := snapshot.Listing()
-	found := &scope{root: where.Root, entries: listing.Visible, Page: Page{Path: listing.Folder, Ignored: len(listing.Ignored), Skipped: len(listing.Unreadable)}}
-	for _, entry := range listing.Hidden {
-		found.countHidden(entry.Path)
-	}
-	if snapshot.Partial {
-		found.Incomplete = "The folder is too large to list in one call, so some of it was not searched. Repeat the call, or give a narrower path."
-	} else if !wanted.Ignored {
+	found := scopeOf(where.Root, snapshot)
+	if !snapshot.Partial && !wanted.Ignored {
 		found.snapshot = snapshot
 	}
 	return found, nil
 }
+
+func scopeOf(root *tree.Root, snapshot *inventory.Snapshot) *scope {
+	listing := snapshot.Listing()
+	found := &scope{root: root, entries: listing.Visible, Page: Page{Path: listing.Folder, Ignored: len(listing.Ignored), Skipped: len(listing.Unreadable)}}
+	for _, entry := range listing.Hidden {
+		found.countHidden(entry.Path)
+	}
+	if snapshot.Partial {
+		found.stopShort("The folder is too large to list in one call, so some of it was not searched. Give a narrower path.")
+	}
+	return found
+}
+
+// prepareNext does in the background, once a search has its answer, what makes the next one fast.
+func (s *Searcher) prepareNext(done *scope, withIndex bool) {
+	if done.snapshot != nil && withIndex {
+		s.Index.CatchUp(done.snapshot)
+	}
+	if done.sketch == nil {
+		return
+	}
+	root, lifetime := done.root, done.sketch.Lifetime
+	go func() {
+		if snapshot, err := s.Inventories.Snapshot(lifetime, root); err == nil && !snapshot.Partial && withIndex {
+			s.Index.Narrow(root, snapshot, nil)
+			s.Index.CatchUp(snapshot)
+		}
+	}()
+}
+
+func (p *Page) stopShort(reason string) { p.Partial, p.Warnings = true, append(p.Warnings, reason) }
 
 // countHidden leaves .git out, or no result in a repository would ever say that nothing was hidden.
 func (p *Page) countHidden(path string) {

@@ -6,16 +6,18 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"devrunner/broker/internal/index"
 	"devrunner/broker/internal/match"
 	"devrunner/broker/internal/paging"
 	"devrunner/broker/internal/text"
-	"devrunner/proto/fault"
 )
 
 // hitOverhead is about what a hit takes in JSON beside its text.
 const hitOverhead = 140
+
+const substituted = "Bytes that are not valid UTF-8 are shown as U+FFFD. Pass the files' encoding to read them."
 
 var errBinary = errors.New("binary file")
 
@@ -69,6 +71,7 @@ func (s *Searcher) Text(ctx context.Context, where Where, query Query) (*Lines, 
 	if search.scope, err = s.open(ctx, where); err != nil {
 		return nil, err
 	}
+	defer s.prepareNext(search.scope, encoding.IsUTF8())
 	search.result.Page = search.Page
 	search.fingerprint = search.scope.fingerprint(where, query.Text, query.Options, query.Glob, encoding.Name)
 	if search.start, err = parseCursor(where.Cursor, search.fingerprint); err != nil {
@@ -76,7 +79,6 @@ func (s *Searcher) Text(ctx context.Context, where Where, query Query) (*Lines, 
 	}
 	if search.snapshot != nil && encoding.IsUTF8() {
 		search.verdicts = s.Index.Narrow(where.Root, search.snapshot, search.pattern.Required)
-		defer s.Index.CatchUp(search.snapshot)
 	}
 
 	scanning, stop := withShareOfTime(ctx, scanningShare)
@@ -115,7 +117,7 @@ func (t *textSearch) take(path string, file scanned) bool {
 	switch {
 	case file.unreadable != nil && t.isFile:
 		if t.err = file.unreadable; errors.Is(t.err, errBinary) {
-			t.result.Incomplete, t.err = fault.From(text.ErrBinary(path)).Error(), nil
+			t.result.Warnings, t.err = []string{text.ErrBinary(path).Error()}, nil
 		}
 		t.result.Skipped++
 	case file.unreadable != nil:
@@ -126,6 +128,9 @@ func (t *textSearch) take(path string, file scanned) bool {
 	}
 	for _, hit := range file.hits {
 		t.result.Hits = append(t.result.Hits, hit)
+		if !utf8.ValidString(hit.Preview) && !slices.Contains(t.result.Warnings, substituted) {
+			t.result.Warnings = append(t.result.Warnings, substituted)
+		}
 		if t.size += hit.size(); len(t.result.Hits) == t.limit || t.size > paging.PageBytes {
 			t.result.Next = position{path, hit.Line, file.hash}.cursor(t.fingerprint)
 			return false
@@ -137,7 +142,7 @@ func (t *textSearch) take(path string, file scanned) bool {
 			file.lines = max(file.lines, t.start.afterLine)
 		}
 		t.result.Next = position{path, file.lines, file.hash}.cursor(t.fingerprint)
-		t.result.Incomplete = "The search ran out of time, so this result is partial. Go on with nextCursor, or give a narrower path or glob."
+		t.result.stopShort("The search ran out of time, so this result is partial. Go on with nextCursor, or give a narrower path or glob.")
 	}
 	return !file.interrupted
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"devrunner/broker/internal/index"
 	"devrunner/broker/internal/match"
@@ -60,10 +59,10 @@ func searchWhere(ctx context.Context, request searchRequest) search.Where {
 	}
 }
 
-func describeSearchPage(page search.Page, warnings ...string) *pb.SearchPage {
+func describeSearchPage(page search.Page) *pb.SearchPage {
 	return &pb.SearchPage{
-		Truncated: page.Next != "" || page.Incomplete != "", NextCursor: optional(page.Next), Commit: optional(page.Commit),
-		Warning: optional(strings.Join(strings.Fields(page.Incomplete+" "+strings.Join(warnings, " ")), " ")),
+		Truncated: page.Next != "" || page.Partial, NextCursor: optional(page.Next), Commit: optional(page.Commit),
+		Warning: optional(strings.Join(page.Warnings, " ")),
 		Hidden:  int32(page.Hidden), Ignored: int32(page.Ignored), Skipped: int32(page.Skipped),
 	}
 }
@@ -105,15 +104,6 @@ func describeHitContext(hit search.Hit) *pb.HitContext {
 	return &pb.HitContext{Before: hit.Before, After: hit.After}
 }
 
-func substitutionWarning(hits []search.Hit) string {
-	for _, hit := range hits {
-		if !utf8.ValidString(hit.Preview) {
-			return "Bytes that are not valid UTF-8 are shown as U+FFFD. Pass the files' encoding to read them."
-		}
-	}
-	return ""
-}
-
 func (s *searchService) SearchText(ctx context.Context, request *pb.SearchTextRequest) (*pb.SearchTextResponse, error) {
 	found, err := s.searchLines(ctx, request, search.Query{
 		Text: request.GetQuery(), Glob: request.GetGlob(), Options: match.Options{Regex: request.GetRegex(), CaseSensitive: request.GetCaseSensitive()},
@@ -121,7 +111,7 @@ func (s *searchService) SearchText(ctx context.Context, request *pb.SearchTextRe
 	if err != nil {
 		return nil, err
 	}
-	response := &pb.SearchTextResponse{Query: request.GetQuery(), Page: describeSearchPage(found.Page, substitutionWarning(found.Hits))}
+	response := &pb.SearchTextResponse{Query: request.GetQuery(), Page: describeSearchPage(found.Page)}
 	for _, hit := range found.Hits {
 		response.Results = append(response.Results, &pb.TextHit{
 			Path: hit.Path, Line: hit.Line, Column: hit.Column, Preview: hit.Preview, Sha256: optional(hit.SHA256), Context: describeHitContext(hit),
@@ -133,15 +123,16 @@ func (s *searchService) SearchText(ctx context.Context, request *pb.SearchTextRe
 func (s *searchService) SearchFiles(ctx context.Context, request *pb.SearchFilesRequest) (*pb.SearchFilesResponse, error) {
 	query := search.Query{Text: request.GetPattern(), Glob: request.GetFilePattern(), Options: match.Options{Regex: true, CaseSensitive: true}}
 	found, err := s.searchLines(ctx, request, query)
-	var takenLiterally string
-	if fault.Is(err, match.CodeInvalidRegex) {
-		takenLiterally, query.Regex = fault.From(err).Cause+" It was searched for literally.", false
-		found, err = s.searchLines(ctx, request, query)
+	if invalid := err; fault.Is(invalid, match.CodeInvalidRegex) {
+		query.Regex = false
+		if found, err = s.searchLines(ctx, request, query); err == nil {
+			found.Warnings = append(found.Warnings, fault.From(invalid).Cause+" It was searched for literally.")
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	response := &pb.SearchFilesResponse{Literal: !query.Regex, Page: describeSearchPage(found.Page, takenLiterally, substitutionWarning(found.Hits))}
+	response := &pb.SearchFilesResponse{Literal: !query.Regex, Page: describeSearchPage(found.Page)}
 	for _, hit := range found.Hits {
 		response.Results = append(response.Results, &pb.LineHit{
 			Path: hit.Path, Line: hit.Line, Column: hit.Column, Text: hit.Preview, Sha256: optional(hit.SHA256), Context: describeHitContext(hit),

@@ -1,0 +1,142 @@
+package inventory
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"devrunner/broker/internal/sensitive"
+	"devrunner/broker/internal/tree"
+)
+
+// pass brings one scope up to date.
+type pass struct {
+	*inventory
+	ctx   context.Context
+	scope Scope
+	// helpers holds a token for each further goroutine at work.
+	helpers  chan struct{}
+	cutShort atomic.Bool
+	// oversized is an ignore file that is too large to apply.
+	oversized atomic.Pointer[Entry]
+
+	mutex sync.Mutex
+	// linked holds the files that were newly seen to have several names.
+	linked map[tree.FileID]bool
+}
+
+func (p *pass) noteLinked(id tree.FileID) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.linked == nil {
+		p.linked = map[tree.FileID]bool{}
+	}
+	p.linked[id] = true
+}
+
+// markOtherNames marks the entries that have gained a name, for which the watcher gets no event.
+func (n *node) markOtherNames(linked map[tree.FileID]bool) (found bool) {
+	for _, entry := range n.content.entries {
+		if !entry.isLinked() && linked[entry.Info.ID] {
+			n.changed.add(entry.Name())
+			n.unsettle()
+			found = true
+		}
+	}
+	for _, child := range n.children {
+		found = child.markOtherNames(linked) || found
+	}
+	return found
+}
+
+func (p *pass) visit(n *node, inherited judge) {
+	if n.inherited == inherited && (n.settledWithIgnored || n.settled && !p.scope.Ignored) {
+		return
+	}
+	n.settled, n.settledWithIgnored = false, false
+	if p.ctx.Err() != nil || n.content == emptyFolder && p.entries.Load() > maxEntries {
+		p.cutShort.Store(true)
+		return
+	}
+	p.update(n, inherited)
+	if oversized := n.oversizedIgnoreFile(); oversized != nil {
+		p.oversized.Store(oversized)
+	}
+
+	var helping sync.WaitGroup
+	for _, entry := range n.content.entries {
+		if !isEnterable(entry) || !p.wants(entry) {
+			continue
+		}
+		child := n.children[entry.Name()]
+		if child == nil {
+			child = n.addChild(entry)
+		}
+		judge := n.own.enter(entry)
+		select {
+		case p.helpers <- struct{}{}:
+			helping.Go(func() {
+				p.visit(child, judge)
+				<-p.helpers
+			})
+		default:
+			p.visit(child, judge)
+		}
+	}
+	helping.Wait()
+	n.gatherChildren()
+}
+
+func isEnterable(entry *Entry) bool { return entry.Info.IsDir() && !entry.Hidden }
+
+func (p *pass) wants(entry *Entry) bool {
+	if entry.Ignored && !p.scope.Ignored {
+		return false
+	}
+	if p.scope.Folder == "." {
+		return true
+	}
+	wanted, path := sensitive.Fold(p.scope.Folder), sensitive.Fold(entry.Path)
+	return isWithin(wanted, path) || isWithin(path, wanted)
+}
+
+func (n *node) addChild(entry *Entry) *node {
+	if n.children == nil {
+		n.children = map[string]*node{}
+	}
+	child := newNode(entry.Path, n)
+	n.children[entry.Name()] = child
+	return child
+}
+
+// gatherChildren takes in the subfolders' content, and works out whether n has settled.
+func (n *node) gatherChildren() {
+	n.settled = n.watch != 0 && !n.hasLinked && !n.stale && n.oversizedIgnoreFile() == nil
+	n.settledWithIgnored = n.settled
+	moved := len(n.children) != len(n.content.subfolders)
+	for _, entry := range n.content.entries {
+		if !isEnterable(entry) {
+			continue
+		}
+		child := n.children[entry.Name()]
+		judged := child != nil && child.inherited == n.own.enter(entry)
+		n.settled = n.settled && (entry.Ignored || judged && child.settled)
+		n.settledWithIgnored = n.settledWithIgnored && judged && child.settledWithIgnored
+		moved = moved || child != nil && child.content != n.content.subfolders[entry.Name()]
+	}
+	if moved {
+		n.content = &folder{entries: n.content.entries, subfolders: make(map[string]*folder, len(n.children))}
+		for name, child := range n.children {
+			n.content.subfolders[name] = child.content
+		}
+	}
+}
+
+// discard forgets n and everything below it.
+func (v *inventory) discard(n *node) {
+	v.watcher.remove(n)
+	v.entries.Add(-int64(len(n.content.entries)))
+	for _, child := range n.children {
+		v.discard(child)
+	}
+}
