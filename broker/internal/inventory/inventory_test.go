@@ -2,8 +2,13 @@ package inventory
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,6 +16,7 @@ import (
 
 	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
+	"devrunner/proto/fault"
 )
 
 func (f *fixture) useGit(rules *GitRules) {
@@ -195,4 +201,53 @@ func TestCacheDropsVanishedAndSurplusRoots(t *testing.T) {
 			t.Errorf("root %d: dropped is %t", i, dropped)
 		}
 	}
+}
+
+func TestOversizedIgnoreFileIsRefusedUntilItShrinks(t *testing.T) {
+	onBothPaths(t, []string{"a/x.log"}, func(f *fixture) {
+		f.useGit(&GitRules{})
+		f.write("a/.gitignore", strings.Repeat("*.log\n", maxIgnoreFileBytes/5))
+		for _, list := range []func(context.Context, *tree.Root) (*Snapshot, error){f.cache.Sketch, f.cache.Snapshot, f.cache.Snapshot} {
+			if _, err := list(f.Context(), f.root); !fault.Is(err, "IGNORE_FILE_TOO_LARGE") {
+				f.Fatalf("got %v", err)
+			}
+		}
+		f.write("a/.gitignore", "*.log\n")
+		f.want(f.files(), "a/.gitignore")
+	})
+}
+
+func TestSketchListsWhatASnapshotDoesOnce(t *testing.T) {
+	f := newFixture(t, "a/x.log", "a/kept.log", "a/y", "clone/.git/HEAD", "clone/x", ".env")
+	f.write(".gitignore", "*.log")
+	f.useGit(&GitRules{Tracked: []string{"a/kept.log"}})
+	sketch, err := f.cache.Sketch(t.Context(), f.root)
+	f.must(err)
+	if again, _ := f.cache.Sketch(t.Context(), f.root); again != nil {
+		t.Fatal("a second sketch was made")
+	}
+	for _, listing := range []*Listing{sketch.Listing(), f.snapshot().Listing()} {
+		f.want(pathsOf(listing.Visible), ".gitignore", "a", "a/kept.log", "a/y")
+		f.want(pathsOf(listing.Ignored), "a/x.log", "clone")
+		f.want(pathsOf(listing.Hidden), ".env")
+	}
+}
+
+func TestConcurrentCallsEachSeeTheirOwnWrite(t *testing.T) {
+	onBothPaths(t, nil, func(f *fixture) {
+		var writers sync.WaitGroup
+		for writer := range 6 {
+			writers.Go(func() {
+				for round := range 40 {
+					path := fmt.Sprintf("%d-%d/x", writer, round)
+					err := errors.Join(os.Mkdir(f.at(filepath.Dir(path)), 0o755), os.WriteFile(f.at(path), nil, 0o644))
+					snapshot, listErr := f.cache.Snapshot(f.Context(), f.root)
+					if err = errors.Join(err, listErr); err != nil || !slices.Contains(pathsOf(snapshot.Listing().Visible), path) {
+						f.Errorf("%s is missing: %v", path, err)
+					}
+				}
+			})
+		}
+		writers.Wait()
+	})
 }

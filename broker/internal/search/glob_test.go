@@ -1,0 +1,78 @@
+package search
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+
+	"devrunner/broker/internal/tree"
+	"devrunner/proto/fault"
+)
+
+// checkShortcuts holds the literal checks and the cut folder to the matcher that they stand before.
+func checkShortcuts(t testing.TB, pattern, path string) {
+	parsed, err := parseGlob(pattern)
+	if clean, cleanErr := tree.Clean(path); err != nil || cleanErr != nil || clean != path || !norm.NFC.IsNormalString(path) {
+		return
+	}
+	want := false
+	for _, plain := range parsed {
+		want = want || doublestar.MatchUnvalidated(plain.pattern, path)
+	}
+	if got := parsed.matches(path); got != want {
+		t.Fatalf("%q on %q: got %t", pattern, path, got)
+	}
+	folder, rest := parsed.cutFolder()
+	if below, isBelow := strings.CutPrefix(path, folder); isBelow && rest.matches(below) != want || !isBelow && want && !strings.HasPrefix(folder, path+"/") {
+		t.Fatalf("%q on %q: wrong once %q is cut off", pattern, path, folder)
+	}
+}
+
+func TestGlobShortcutsChangeNoAnswer(t *testing.T) {
+	d := dice{rand.New(rand.NewPCG(1, 1))}
+	for range 20_000 {
+		var segments, names []string
+		for range 1 + d.IntN(3) {
+			segments = append(segments, d.pick("a", "ab", "é", "*", "**", "a*", "*b", "?b", "[a-b]", "[!/]b", `\[a\]`, "{a,b}", "{a/b,ab}", "a{,b}", "{a,{b,é}}"))
+			names = append(names, d.pick("a", "b", "ab", "é", "[a]"))
+		}
+		checkShortcuts(t, strings.Join(segments, "/"), strings.Join(names[d.IntN(len(names)):], "/"))
+	}
+}
+
+func FuzzGlob(f *testing.F) {
+	f.Add(`src/**/{a,b/c}*.[ch]`, "src/x/b/c1.h")
+	f.Add(`\{a,[}]\}`, "{a,}}")
+	f.Fuzz(func(t *testing.T, pattern, path string) { checkShortcuts(t, pattern, path) })
+}
+
+func TestGlobRefusals(t *testing.T) {
+	for pattern, code := range map[string]string{
+		"[a": "GLOB_INVALID", "../*": "PATH_ESCAPES_ROOT", "{a,..}/*": "PATH_ESCAPES_ROOT", "/etc/*": "PATH_ABSOLUTE", strings.Repeat("{a,b}", 40): "GLOB_TOO_LARGE",
+	} {
+		if _, err := parseGlob(pattern); !fault.Is(err, code) {
+			t.Errorf("%.20s: got %v, want %s", pattern, err, code)
+		}
+	}
+}
+
+func TestFileFilter(t *testing.T) {
+	for pattern, want := range map[string]string{
+		"*.go": "src/a.go src/lib/b.go", "lib/*": "src/lib/b.go", "src/*.{go,md}": "src/a.go src/c.md", "lib/": "src/lib/b.go",
+		"!*.go": "src/c.md", "!lib": "src/a.go src/c.md", "./*.go": "src/a.go",
+	} {
+		filter, err := parseFileFilter(pattern)
+		var picked []string
+		for _, path := range []string{"src/a.go", "src/c.md", "src/lib/b.go"} {
+			if filter.picks(&scope{Page: Page{Path: "src"}}, path) {
+				picked = append(picked, path)
+			}
+		}
+		if got := strings.Join(picked, " "); got != want || err != nil {
+			t.Errorf("%s: got %s, %v, want %s", pattern, got, err, want)
+		}
+	}
+}

@@ -1,0 +1,213 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"devrunner/broker/internal/match"
+	"devrunner/broker/internal/paging"
+	"devrunner/proto/fault"
+)
+
+func TestFilesAsUsersSaveThemGiveTheSameHits(t *testing.T) {
+	f := newFixture(t)
+	stored := map[string]string{
+		"plain":   "é x\nend",
+		"crlf":    "é x\r\nend\r\n",
+		"marked":  "\uFEFFé x\nend\n",
+		"utf16le": "\xFF\xFE\xE9\x00 \x00x\x00\r\x00\n\x00e\x00n\x00d\x00",
+		"utf16be": "\xFE\xFF\x00\xE9\x00 \x00x\x00\n\x00e\x00n\x00d",
+	}
+	for name, content := range stored {
+		f.write(name, content)
+	}
+	for range 2 {
+		hits := f.allHits(f.everywhere(), Query{Text: "^É X$", Options: match.Options{Regex: true}, ContextLines: 1})
+		f.wantPlaces(hits, "crlf:1:1 marked:1:1 plain:1:1 utf16be:1:1 utf16le:1:1")
+		for _, hit := range hits {
+			if hit.Preview != "é x" || !slices.Equal(hit.After, []string{"end"}) || hit.SHA256 != hashOf(stored[hit.Path]) {
+				t.Errorf("got %+v", hit)
+			}
+		}
+		f.awaitIndex()
+	}
+}
+
+func TestEncodingArgumentBypassesTheIndex(t *testing.T) {
+	f := newFixture(t)
+	f.write("gbk.c", "// \xD6\xD0\xCE\xC4 note\n")
+	f.awaitIndex()
+	f.wantPlaces(f.allHits(f.everywhere(), Query{Text: "中文", Encoding: "gbk"}), "gbk.c:1:4")
+	page, err := f.Text(t.Context(), f.everywhere(), Query{Text: "note"})
+	if f.must(err); !slices.Equal(page.Warnings, []string{substituted}) {
+		t.Fatalf("got warnings %q", page.Warnings)
+	}
+}
+
+func TestColumnsCountUTF16AndPreviewsShowTheMatch(t *testing.T) {
+	f := newFixture(t)
+	f.write("x", "😀é needle\n"+strings.Repeat("😀", 1000)+"needle"+strings.Repeat("é", 1000))
+	hits := f.allHits(f.everywhere(), Query{Text: "needle"})
+	f.wantPlaces(hits, "x:1:5 x:2:2001")
+	if shown := hits[1].Preview; !strings.Contains(shown, "needle") || !utf8.ValidString(shown) || countUnits([]byte(shown)) != previewUnits {
+		t.Fatalf("got %q", shown)
+	}
+}
+
+func TestMatchMaySpanMoreThanTheWindow(t *testing.T) {
+	f := newFixture(t)
+	f.write("x", "begin"+strings.Repeat("-", 3<<20)+"end\nbegin\nend\n")
+	if hits := f.allHits(f.everywhere(), Query{Text: "^begin-*end$", Options: match.Options{Regex: true}}); len(hits) != 1 || hits[0].Line != 1 {
+		t.Fatalf("got %s", places(hits))
+	}
+}
+
+func TestCountsDoNotDependOnTheIndex(t *testing.T) {
+	f := newFixture(t)
+	for _, name := range []string{"text", ".env", "node_modules/x", ".git/config"} {
+		f.write(name, "needle")
+	}
+	f.write("binary", "needle\x00")
+	f.must(os.Symlink("text", f.at("link")))
+	f.must(os.Link(f.at(".env"), f.at("alias")))
+	for range 2 {
+		page, err := f.Text(t.Context(), f.everywhere(), Query{Text: "needle"})
+		f.must(err)
+		if f.wantPlaces(page.Hits, "text:1:1"); page.Hidden != 1 || page.Ignored != 1 || page.Skipped != 3 {
+			t.Fatalf("got %+v", page.Page)
+		}
+		f.awaitIndex()
+	}
+}
+
+func TestPagesStayWithinTheirSize(t *testing.T) {
+	f := newFixture(t)
+	f.write("x", strings.Repeat(strings.Repeat("needle ", 60)+"\n", 150))
+	query := Query{Text: "needle", ContextLines: 20}
+	page, err := f.Text(t.Context(), f.everywhere(), query)
+	if f.must(err); len(page.Hits)*page.Hits[0].size() > paging.PageBytes || len(f.allHits(f.everywhere(), query)) != 150 {
+		t.Fatalf("the first page has %d hits", len(page.Hits))
+	}
+}
+
+func TestCursorIsStaleOnceItsFileChanges(t *testing.T) {
+	f := newFixture(t)
+	f.write("x", "needle\nneedle\n")
+	where, query := f.everywhere(), Query{Text: "needle"}
+	where.Limit = 1
+	page, err := f.Text(t.Context(), where, query)
+	f.must(err)
+	f.write("x", "other\n")
+	f.awaitIndex()
+	where.Cursor = page.Next
+	if _, err := f.Text(t.Context(), where, query); !fault.Is(err, "CURSOR_STALE") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+// outOfTime has a deadline that has passed, but has not ended: a call that must wrap up now.
+type outOfTime struct {
+	context.Context
+	after int
+}
+
+func (o *outOfTime) Deadline() (time.Time, bool) {
+	o.after--
+	return time.Now(), o.after < 0
+}
+
+func TestRunningOutOfTimeGivesAPartialResultThatSaysSo(t *testing.T) {
+	f := newFixture(t)
+	f.write("a/x", "needle")
+	where, query := f.everywhere(), Query{Text: "needle"}
+	page, err := f.Text(&outOfTime{Context: t.Context()}, where, query)
+	if f.must(err); !page.Partial || !strings.Contains(page.Warnings[0], "too large to list") {
+		t.Fatalf("got %+v", page.Page)
+	}
+	page, err = f.Text(&outOfTime{Context: t.Context(), after: 1}, where, query)
+	if f.must(err); !page.Partial || !strings.Contains(page.Warnings[0], "ran out of time") || page.Next == "" {
+		t.Fatalf("got %+v", page.Page)
+	}
+	where.Cursor = page.Next
+	f.wantPlaces(f.allHits(where, query), "a/x:1:1")
+}
+
+// endless repeats a text for ever, and calls passed once it has given some megabytes.
+type endless struct {
+	text   string
+	given  int
+	passed func()
+}
+
+func (e *endless) Read(buffer []byte) (int, error) {
+	if e.given += len(e.text); e.given > 4<<20 {
+		e.passed()
+	}
+	return copy(buffer, e.text), nil
+}
+
+func scanEndless(t *testing.T, ctx context.Context, content io.Reader) scanned {
+	pattern, err := match.Compile("needle", match.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	search := &textSearch{pattern: pattern, limit: 200}
+	return search.newScanner(ctx).scan("x", content, position{}, func() string { return "" })
+}
+
+func TestScanStopsWhenThePageIsFull(t *testing.T) {
+	found := scanEndless(t, t.Context(), &endless{text: "needle\n\n", passed: func() { t.Fatal("the scan went on") }})
+	if len(found.hits) != 200 {
+		t.Fatalf("got %d hits", len(found.hits))
+	}
+}
+
+func TestCancellingStopsAScanWithinAFileAndWithinALine(t *testing.T) {
+	for _, text := range []string{"hay\n", "hay "} {
+		ctx, cancel := context.WithCancel(t.Context())
+		content := &endless{text: text, passed: cancel}
+		if found := scanEndless(t, ctx, content); !found.interrupted || content.given > 5<<20 || found.lines > int64(content.given/len(text)) {
+			t.Fatalf("%q: read %d bytes, got %+v", text, content.given, found)
+		}
+	}
+	f := newFixture(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := f.Text(ctx, f.everywhere(), Query{Text: "needle"}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestRefAgreesWithTheWorkingFilesThatItHolds(t *testing.T) {
+	f := newFixture(t)
+	f.git("init")
+	for i, name := range []string{"a.txt", "a/b", "a-b", "large"} {
+		f.write(name, strings.Repeat(fmt.Sprintln("line", i), i*i*i*4000)+"needle\r\nneedle")
+	}
+	f.git("add", ".")
+	f.git("commit", "-m", "Add")
+	where := f.everywhere()
+	where.Ref, where.Limit = "HEAD", 3
+	f.wantSameAsPlainScan(where, f.filesByGit(), "needle", 2)
+}
+
+func FuzzCursor(f *testing.F) {
+	f.Add("a:b/\xff", int64(7), "bm90IGEgY3Vyc29y")
+	f.Fuzz(func(t *testing.T, path string, line int64, forged string) {
+		want := position{path: path, afterLine: line & (1<<62 - 1), hash: "0123456789ab"}
+		if got, err := parseCursor(want.cursor("f"), "f"); got != want || err != nil {
+			t.Fatalf("got %+v, %v, want %+v", got, err, want)
+		}
+		if got, _ := parseCursor(forged, "f"); got.afterLine < 0 {
+			t.Fatalf("got %+v", got)
+		}
+	})
+}
