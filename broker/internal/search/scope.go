@@ -4,6 +4,7 @@ package search
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ const (
 	listingShare  = 0.5
 	scanningShare = 0.9
 )
+
+const unlisted = "The folder is too large to list in one call, so some of it was not searched. Give a narrower path."
 
 // Searcher searches every project.
 type Searcher struct {
@@ -94,28 +97,36 @@ func (s *Searcher) open(ctx context.Context, where Where) (*scope, error) {
 	case !target.Info.IsDir():
 		return &scope{Page: Page{Path: target.Path}, root: where.Root, entries: []*inventory.Entry{{Path: target.Path, Info: target.Info}}, isFile: true}, nil
 	}
-	ctx, cancel := withShareOfTime(ctx, listingShare)
+	listing, cancel := withShareOfTime(ctx, listingShare)
 	defer cancel()
-	wanted := inventory.Scope{Folder: target.Path, Ignored: where.IncludeIgnored}
+	found, err := s.list(listing, where.Root, inventory.Scope{Folder: target.Path, Ignored: where.IncludeIgnored})
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		found, err = &scope{Page: Page{Path: target.Path}, root: where.Root}, nil
+		found.stopShort(unlisted)
+	}
+	return found, err
+}
+
+func (s *Searcher) list(ctx context.Context, root *tree.Root, wanted inventory.Scope) (*scope, error) {
 	if wanted == (inventory.Scope{Folder: "."}) {
-		if sketch, err := s.Inventories.Sketch(ctx, where.Root); err != nil {
+		if sketch, err := s.Inventories.Sketch(ctx, root); err != nil {
 			return nil, err
 		} else if sketch != nil {
-			found := scopeOf(where.Root, sketch)
+			found := scopeOf(root, sketch)
 			found.sketch = sketch
 			return found, nil
 		}
 	}
-	snapshot, err := s.Inventories.SnapshotOf(ctx, where.Root, wanted)
+	snapshot, err := s.Inventories.SnapshotOf(ctx, root, wanted)
 	if err == nil && !wanted.Ignored && snapshot.Listing().InIgnored {
 		// Whoever names an ignored folder means what is in it.
 		wanted.Ignored = true
-		snapshot, err = s.Inventories.SnapshotOf(ctx, where.Root, wanted)
+		snapshot, err = s.Inventories.SnapshotOf(ctx, root, wanted)
 	}
 	if err != nil {
 		return nil, err
 	}
-	found := scopeOf(where.Root, snapshot)
+	found := scopeOf(root, snapshot)
 	if !snapshot.Partial && !wanted.Ignored {
 		found.snapshot = snapshot
 	}
@@ -129,7 +140,7 @@ func scopeOf(root *tree.Root, snapshot *inventory.Snapshot) *scope {
 		found.countHidden(entry.Path)
 	}
 	if snapshot.Partial {
-		found.stopShort("The folder is too large to list in one call, so some of it was not searched. Give a narrower path.")
+		found.stopShort(unlisted)
 	}
 	return found
 }
