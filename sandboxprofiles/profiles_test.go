@@ -1,0 +1,37 @@
+package sandboxprofiles
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestSeatbeltTakesPathsOnlyAsParameters(t *testing.T) {
+	odd := `/work/a"))(allow default)(b PATH`
+	rules := []Rule{{Path: "/usr", Access: ReadOnly}, {Path: odd, Access: Writable}, {Path: odd + "/x/.env", Access: Hidden}, {Path: odd + "/x", Access: Pinned}}
+	options := Seatbelt(rules, false)
+	profile := options[1]
+	if want := []string{"-DP0=/usr", "-DP1=" + odd, "-DP2=" + odd + "/x/.env", "-DP3=" + odd + "/x"}; !slices.Equal(options[2:], want) {
+		t.Errorf("the parameters are %q", options[2:])
+	}
+	if !strings.HasPrefix(profile, "(version 1)\n(deny default)\n") || strings.Count(profile, "(") != strings.Count(profile, ")") {
+		t.Errorf("the profile is malformed:\n%s", profile)
+	}
+	// The last rule that matches wins, so the order must be the caller's.
+	if used := slices.Compact(regexp.MustCompile(`\(param "\w+"\)`).FindAllString(profile, -1)); strings.Join(used, "") != `(param "P0")(param "P1")(param "P2")(param "P3")` {
+		t.Errorf("the profile uses %q", used)
+	}
+	for _, banned := range []string{"/work", "allow default", "SecurityServer", "securityd", "trustd", " ip "} {
+		if strings.Contains(profile, banned) {
+			t.Errorf("the profile holds %q", banned)
+		}
+	}
+}
+
+func TestSeatbeltLoopbackFiltersByRemoteAddress(t *testing.T) {
+	outbound := regexp.MustCompile(`\(allow [^(]*network-outbound.*`).FindAllString(Seatbelt(nil, true)[1], -1)
+	if !slices.Equal(outbound, []string{`(allow network-outbound (remote ip "localhost:*"))`}) {
+		t.Errorf("the outbound rules are %q", outbound)
+	}
+}
