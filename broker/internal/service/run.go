@@ -34,6 +34,7 @@ func registerRun(core *Core) (err error) {
 	}
 	pb.RegisterRunServiceServer(core.Server, service)
 	pb.RegisterRunAdminServiceServer(core.Server, service)
+	registerOperations(service)
 	return nil
 }
 
