@@ -59,7 +59,6 @@ func TestDiffAgreesWithGitWhileFilesChange(t *testing.T) {
 		ours, oursFromFirst := f.wholeDiff(DiffRequest{}), f.wholeDiff(DiffRequest{BaseRef: first})
 
 		// Git shows a new file once it is marked for adding.
-		index := must(os.ReadFile(f.path(".git/index")))
 		untracked := splitRecords([]byte(f.git("ls-files", "-z", "--others", "--exclude-standard")))
 		tracked := splitRecords([]byte(f.git("ls-files", "-z")))
 		if slices.ContainsFunc(untracked, func(path string) bool {
@@ -67,10 +66,13 @@ func TestDiffAgreesWithGitWhileFilesChange(t *testing.T) {
 		}) {
 			continue // Marking it would drop from the index what it has replaced.
 		}
+		// The index must come back with its own mtime, by which git knows what stat data to distrust.
+		saved := filepath.Join(t.TempDir(), "index")
+		must(0, os.Link(f.path(".git/index"), saved))
 		f.git(append([]string{"add", "-N", "--"}, untracked...)...)
 		wantEqual(t, ours.Patch, f.plainDiff())
 		wantEqual(t, oursFromFirst.Patch, f.plainDiff(first))
-		f.write(".git/index", string(index))
+		must(0, os.Rename(saved, f.path(".git/index")))
 	}
 }
 
