@@ -61,7 +61,10 @@ func (f *fixture) changeAtRandom(random *rand.Rand) string {
 		_ = os.Remove(f.path(rel))
 		_ = os.Symlink(pick("a", "d", "nowhere"), f.path(rel))
 	case "chmod":
-		_ = os.Chmod(f.path(rel), fs.FileMode(0o644+0o111*random.IntN(2)))
+		mode := fs.FileMode(0o644 + 0o111*random.IntN(2))
+		if info, err := os.Lstat(f.path(rel)); err == nil && info.Mode().IsRegular() {
+			must(0, os.Chmod(f.path(rel), mode))
+		}
 	case "touch":
 		_ = os.Chtimes(f.path(rel), time.Time{}, time.Unix(random.Int64N(1e9), 0))
 	case "ignore":
