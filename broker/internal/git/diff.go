@@ -146,6 +146,10 @@ func (r *Repo) checkPath(given string) (string, error) {
 		return "", fault.Invalid("GIT_PATH_INVALID", "A Git path may not be the project root or start with a colon: %s", given).
 			Then("Name a file or folder, or leave path out for the whole project.")
 	}
+	// A working file may have a name that only looks like the one given.
+	if target, err := r.root.Resolve(given, tree.RefuseLinks); err == nil && target.Exists {
+		return target.Path, nil
+	}
 	return rel, err
 }
 

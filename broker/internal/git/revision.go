@@ -79,7 +79,8 @@ func (v *Revision) list(ctx context.Context, flags []string, topPaths ...string)
 	return entries, nil
 }
 
-// Resolve finds what a caller's path names, following links that stay inside the root if links says so.
+// Resolve finds what a caller's path names, following links that stay inside the root if links
+// says so. As with working files, a missing name stands for the one entry that looks the same.
 func (v *Revision) Resolve(ctx context.Context, given string, links tree.Links) (Entry, error) {
 	target := given
 	for range maxLinkHops {
@@ -87,61 +88,77 @@ func (v *Revision) Resolve(ctx context.Context, given string, links tree.Links) 
 		if err != nil || rel == "." {
 			return Entry{Path: rel, Mode: fs.ModeDir}, err
 		}
-		entry, err := v.deepest(ctx, rel)
-		switch {
+		entry, below, err := v.descend(ctx, rel)
+		switch isLink := entry.Mode.Type() == fs.ModeSymlink; {
 		case err != nil:
 			return Entry{}, err
 		case entry.Hidden:
 			return Entry{}, v.repo.root.CheckFile(entry.Path)
-		case entry.Mode.Type() != fs.ModeSymlink && entry.Path == rel:
+		case !isLink && below == "":
 			return entry, nil
-		case entry.Mode.Type() != fs.ModeSymlink:
-			return Entry{}, tree.Explain(unix.ENOENT, rel)
+		case entry.Mode.IsDir() && !isWithin(rel, entry.Path):
+			target = path.Join(entry.Path, below)
+		case !isLink:
+			return Entry{}, tree.ErrNotFound(rel)
 		case links == tree.RefuseLinks:
 			return Entry{}, tree.Explain(unix.ELOOP, rel)
-		}
-		var text []byte
-		err = v.repo.withBlob(ctx, entry.id, func(_ int64, content io.Reader) (err error) {
-			text, err = io.ReadAll(io.LimitReader(content, maxLinkBytes))
-			return err
-		})
-		if err != nil {
-			return Entry{}, err
-		}
-		target = path.Join(path.Dir(entry.Path), string(text), rel[len(entry.Path):])
-		if path.IsAbs(string(text)) || strings.HasPrefix(target+"/", "../") {
-			return Entry{}, tree.Explain(unix.EXDEV, given)
+		default:
+			if target, err = v.follow(ctx, entry, below); err != nil {
+				return Entry{}, tree.Explain(err, given)
+			}
 		}
 	}
 	return Entry{}, tree.Explain(unix.ELOOP, given)
 }
 
-// deepest returns the entry at rel or, if there is none, the file or link that stands in its way, if any.
-func (v *Revision) deepest(ctx context.Context, rel string) (Entry, error) {
+// descend returns the entry at rel, or else the first on the way that is no folder of exactly that name, with the rest of rel.
+func (v *Revision) descend(ctx context.Context, rel string) (entry Entry, below string, err error) {
 	// With -t git lists each folder that it enters on the way.
 	entries, err := v.list(ctx, []string{"-t"}, v.repo.fromTop(rel))
+	if err != nil {
+		return Entry{}, "", err
+	}
 	rest, reached := rel, "."
 	if len(entries) > 0 {
 		last := entries[len(entries)-1]
 		if last.Path == rel {
-			return last, nil
+			return last, "", nil
 		}
 		rest, reached = strings.TrimPrefix(rel, last.Path+"/"), last.Path
 	}
-	name, _, hasMore := strings.Cut(rest, "/")
-	if err == nil && hasMore {
-		if entries, err = v.list(ctx, nil, v.repo.fromTop(tree.Join(reached, name))); len(entries) == 1 {
-			return entries[0], nil
-		}
+	name, below, _ := strings.Cut(rest, "/")
+	wanted := tree.Join(reached, name)
+	if entries, err = v.list(ctx, nil, v.repo.fromTop(reached)+"/"); err != nil {
+		return Entry{}, "", err
 	}
-	return Entry{}, err
+	if at := slices.IndexFunc(entries, func(entry Entry) bool { return entry.Path == wanted }); at >= 0 {
+		return entries[at], below, nil
+	}
+	entries = slices.DeleteFunc(entries, func(entry Entry) bool { return entry.Hidden || !tree.LooksLike(entry.Path, wanted) })
+	if len(entries) != 1 {
+		return Entry{}, "", tree.ErrNotFound(rel)
+	}
+	return entries[0], below, nil
+}
+
+// follow returns the path that a link leads to, with below appended.
+func (v *Revision) follow(ctx context.Context, link Entry, below string) (target string, err error) {
+	err = v.repo.withBlob(ctx, link.id, func(_ int64, content io.Reader) error {
+		text, err := io.ReadAll(io.LimitReader(content, maxLinkBytes))
+		target = path.Join(path.Dir(link.Path), string(text), below)
+		if path.IsAbs(string(text)) || isWithin(target, "..") {
+			return unix.EXDEV
+		}
+		return err
+	})
+	return target, err
 }
 
 // Walk visits what is in a folder that Resolve returned, depth first and by name. It reports hidden
 // entries but does not enter them. visit may return fs.SkipDir or fs.SkipAll.
 func (v *Revision) Walk(ctx context.Context, folder Entry, recursive bool, visit func(Entry) error) error {
 	if !folder.Mode.IsDir() {
-		return tree.Explain(unix.ENOTDIR, folder.Path)
+		return tree.ErrNotADirectory(folder.Path)
 	}
 	var flags []string
 	if recursive {
@@ -217,7 +234,7 @@ func (v *Revision) EachBlob(ctx context.Context, files []Entry, visit func(file 
 
 func (v *Revision) checkReadable(file Entry) error {
 	if !file.Mode.IsRegular() {
-		return tree.Explain(unix.EISDIR, file.Path)
+		return tree.ErrNotAFile(file.Path)
 	}
 	return v.repo.root.CheckFile(file.Path)
 }

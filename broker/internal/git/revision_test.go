@@ -21,6 +21,13 @@ func contentOf(blob Blob) string {
 	return string(must(io.ReadAll(io.NewSectionReader(blob, 0, blob.Size))))
 }
 
+func TestNamesThatOnlyLookTheSameAreFound(t *testing.T) {
+	f := newFixture(t)
+	f.commit("first", "my\u00a0notes/at\u202fnoon", "found\n")
+	wantEqual(t, contentOf(must(f.revision("main").Open(t.Context(), "my notes/at noon"))), "found\n")
+	wantEqual(t, f.subjects(LogRequest{Ref: "main", Path: "my notes/at noon"}), "first")
+}
+
 func TestFilesAtARef(t *testing.T) {
 	inEveryFormat(t, func(t *testing.T, f *fixture) {
 		large := strings.Repeat("0123456789\n", 200_000)

@@ -13,3 +13,6 @@ func (r *Root) LstatAny(rel string) (Info, error) {
 	info, err := r.lstat(rel)
 	return info, Explain(err, rel)
 }
+
+// LooksLike reports whether a reader would take one name for the other.
+func LooksLike(name, other string) bool { return appearance(name) == appearance(other) }
