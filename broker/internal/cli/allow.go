@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
+	"devrunner/broker/internal/owner"
 	pb "devrunner/proto/devrunner/v1"
 )
 
@@ -57,6 +58,9 @@ func permissionCommand(a *app, verb, summary, done string, granted bool) *cobra.
 				return err
 			}
 			say("%s: %s", done, strings.TrimSpace(strings.Join(args, " ")))
+			if granted && request.GetPermission() == "commands" {
+				return owner.RecordToolchains(ctx, conn)
+			}
 			return nil
 		}),
 	}

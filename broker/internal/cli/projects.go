@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 
+	"devrunner/broker/internal/owner"
 	pb "devrunner/proto/devrunner/v1"
 )
 
@@ -62,7 +63,7 @@ func addCommand(a *app) *cobra.Command {
 			default:
 				say("Added %s (%s). It is read-only: changes go to worktrees.", response.GetName(), response.GetRoot())
 			}
-			return nil
+			return owner.RecordToolchains(ctx, conn)
 		}),
 	}
 	command.Flags().StringVar(&request.Name, "name", "", "the project's name (default: the folder's)")

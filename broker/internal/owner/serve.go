@@ -71,6 +71,8 @@ func Serve(ctx context.Context, paths endpoint.Paths, options ServeOptions) (_ *
 	if err := lease.open(ctx); err != nil {
 		return nil, err
 	}
+	// Serving goes on without them: a command that misses one says how to record it.
+	_ = RecordToolchains(ctx, lease.conn)
 	serving := &Serving{Grant: lease.terms, done: make(chan error, 1)}
 	socket := lease.socket
 	released := make(chan struct{})

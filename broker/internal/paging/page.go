@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"devrunner/broker/internal/text"
 	"devrunner/proto/fault"
@@ -84,7 +83,11 @@ func Read(ctx context.Context, source Source, request Request) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	content := window[:pageLength(window, request.Limit)]
+	content := text.Cut(window, PageBytes)
+	if request.Limit > 0 {
+		length, _ := afterLines(content, int64(request.Limit))
+		content = content[:length]
+	}
 	page := Page{Text: newText(content, encoding), Hash: hash, StartLine: start.line}
 	if len(content) < len(window) {
 		page.Next = position{start.offset + int64(len(content)), start.line + int64(bytes.Count(content, newline))}.cursor(hash)
@@ -96,23 +99,6 @@ var newline = []byte{'\n'}
 
 func newText(decoded []byte, encoding text.Encoding) Text {
 	return Text{Content: string(decoded), Encoding: encoding, Substituted: encoding.Substitutes(decoded)}
-}
-
-// pageLength ends a page after limit lines, else at its last whole line, else at a whole character.
-func pageLength(window []byte, limit int) int {
-	end := len(window)
-	if end > PageBytes {
-		if end = bytes.LastIndexByte(window[:PageBytes], '\n') + 1; end == 0 {
-			for end = PageBytes; end > PageBytes-utf8.UTFMax && !utf8.RuneStart(window[end]); {
-				end--
-			}
-		}
-	}
-	if limit == 0 {
-		return end
-	}
-	length, _ := afterLines(window[:end], int64(limit))
-	return length
 }
 
 // afterLines returns the length of the first count lines, and how many line ends that covers.

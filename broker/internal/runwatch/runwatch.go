@@ -11,7 +11,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"devrunner/broker/internal/git"
 	"devrunner/broker/internal/inventory"
@@ -110,7 +109,7 @@ func (w *Watch) End(ctx context.Context, tool string) (Result, error) {
 }
 
 func find(sorted []*inventory.Entry, rel string) *inventory.Entry {
-	if at, found := slices.BinarySearchFunc(sorted, rel, func(entry *inventory.Entry, rel string) int { return strings.Compare(entry.Path, rel) }); found {
+	if at, found := inventory.Search(sorted, rel); found {
 		return sorted[at]
 	}
 	return nil
