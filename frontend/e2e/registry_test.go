@@ -46,7 +46,8 @@ func TestRegistryCommandsTakeEffectOnTheNextCall(t *testing.T) {
 		t.Fatalf("%+v", broad)
 	}
 
-	config := h.Folder(h.Paths.ConfigDir, harness.Files{"projects.json": fmt.Sprintf("\uFEFF{\r\n\"projects\": {\"app\": {\"root\": %q}}}", link)})
+	config := h.Folder(h.Paths.ConfigDir, harness.Files{"projects.json": fmt.Sprintf("\uFEFF{\r\n\"projects\": {\"app\": {\"root\": %q}, \"unset\": {\"root\": \".\"}}}", link)})
+	client.Fail("project_info", harness.Args{"project": "unset"}, "ROOT_NOT_ABSOLUTE")
 	expectSame(t, client.Call("read_file", inApp(harness.Args{"path": "a.txt"})).Str("content"), "a")
 	config.Write(harness.Files{"projects.json": "{\n\"projects\": {,}}"})
 	client.Fail("read_file", inApp(harness.Args{"path": "a.txt"}), "CONFIG_JSON_PARSE_ERROR", "line 2")

@@ -84,8 +84,8 @@ func isTrue(value gjson.Result) bool { return value.Type == gjson.True }
 
 func (p *parser) project(name string, entry gjson.Result) Project {
 	root := p.expandHome(entry.Get("root").Str)
-	if !filepath.IsAbs(root) {
-		p.fail(entry, `project %q needs a "root" that starts with / or ~/`, name)
+	if root == "" {
+		p.fail(entry, `project %q needs a "root"`, name)
 	}
 	project := Project{
 		Name: name, ID: name, Root: root,

@@ -10,7 +10,7 @@ type Project struct {
 	// Name is how the project is listed. ID also resolves, and never becomes
 	// ambiguous: for a discovered project it is ALIAS/relative/path.
 	Name, ID string
-	// Root is absolute, and may have symbolic links in it.
+	// Root is as the owner wrote it. Roots.Resolve judges it, so that a bad one fails its own project alone.
 	Root string
 	// Workspace is the alias under which the project was discovered.
 	Workspace string

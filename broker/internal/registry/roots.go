@@ -37,7 +37,7 @@ func NewRoots(paths endpoint.Paths) Roots {
 // Resolve returns the real path of a folder that may be a root.
 func (r Roots) Resolve(folder string) (string, error) {
 	if !filepath.IsAbs(folder) {
-		return "", fault.Invalid("ROOT_NOT_ABSOLUTE", "The folder must be an absolute path: %s", folder).Then("Give its whole path.")
+		return "", fault.Invalid("ROOT_NOT_ABSOLUTE", "The folder must be an absolute path: %s", folder).Then("The owner must give its whole path, starting with / or ~/.")
 	}
 	resolved, err := filepath.EvalSymlinks(folder + "/.")
 	if err != nil {
