@@ -10,19 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"devrunner/frontend/e2e/harness"
 	"devrunner/proto/endpoint"
 	"devrunner/proto/fault"
 )
 
 const oddName = `R&D <tools> 100%h $HOME @PATH@ é`
-
-func need(t *testing.T, program string) {
-	if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip("needs " + program)
-	}
-}
 
 // written renders a service whose program exists, in folders with odd names.
 func written(t *testing.T, m manager) *Service {
@@ -41,7 +34,7 @@ func written(t *testing.T, m manager) *Service {
 }
 
 func TestPlistKeepsOddPaths(t *testing.T) {
-	need(t, "python3")
+	harness.Need(t, "python3")
 	service := written(t, launchd{})
 	parsed, err := exec.Command("python3", "-c", "import json, plistlib, sys; print(json.dumps(plistlib.load(open(sys.argv[1], 'rb'))))", service.File()).Output()
 	var plist struct {

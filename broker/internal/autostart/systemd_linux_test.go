@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"devrunner/frontend/e2e/harness"
 )
 
 func TestSystemdReadsTheUnitAsMeant(t *testing.T) {
-	need(t, "systemd-analyze")
+	harness.Need(t, "systemd-analyze")
 	service, folder := written(t, systemd{}), t.TempDir()
 	content, _ := os.ReadFile(service.File())
 	file := filepath.Join(folder, unit)
