@@ -44,7 +44,7 @@ for platform; do
 	pack -czf "$stage/dist/$name.tar.gz" -C "$stage" "$name"
 done
 
-(cd "$stage/dist" && checksum *.tar.gz >SHA256SUMS)
+(cd "$stage/dist" && checksum devrunner-*.tar.gz >SHA256SUMS)
 rm -rf dist
 mv "$stage/dist" dist
 ls dist/*

@@ -10,11 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"devrunner/broker/internal/atomicfile"
 	"devrunner/proto/endpoint"
@@ -48,8 +45,9 @@ type manager interface {
 	// file is the service's file below the home folder.
 	file() string
 	template() string
-	// escape makes text stand for itself in the file, and commandLine the words of a command.
+	// escape, variable and commandLine write the file's parts so that any text stands for itself.
 	escape(text string) string
+	variable(name, value string) string
 	commandLine(words []string) (string, error)
 	// start loads the file, and replaces a running broker of the service.
 	start(ctx context.Context, file string) error
@@ -89,32 +87,6 @@ func (s *Service) logFile() string { return s.paths.State("logs", "broker.log") 
 
 func (s *Service) commandLine() (string, error) {
 	return s.manager.commandLine([]string{s.program, "broker", "--socket", s.paths.Socket})
-}
-
-// Render returns the content of File.
-func (s *Service) Render() (string, error) {
-	path := searchPath()
-	for _, text := range []string{s.program, s.paths.Socket, s.paths.Home, path} {
-		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
-			return "", fault.Invalid("SERVICE_PATH_UNSUPPORTED", "%q holds a character that a service file cannot.", text).Then("Use a folder with a plainer name.")
-		}
-	}
-	command, err := s.commandLine()
-	escape := s.manager.escape
-	return strings.NewReplacer("@COMMAND@", command, "@HOME@", escape(s.paths.Home), "@PATH@", escape(path), "@LOG@", escape(s.logFile())).
-		Replace(s.manager.template()), err
-}
-
-// searchPath gives the service the git and bubblewrap that the owner's shell finds, and nothing else of its PATH.
-func searchPath() string {
-	system := []string{"/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}
-	var own []string
-	for _, program := range []string{"git", "bwrap"} {
-		if found, err := exec.LookPath(program); err == nil && !slices.Contains(slices.Concat(own, system), filepath.Dir(found)) {
-			own = append(own, filepath.Dir(found))
-		}
-	}
-	return strings.Join(append(own, system...), ":")
 }
 
 // State reads the file, and asks the manager only about a service of this program.

@@ -15,7 +15,7 @@ import (
 	"devrunner/proto/fault"
 )
 
-const oddName = `R&D <tools> 100%h $HOME @PATH@ é`
+const oddName = `R&D <tools> 100%h $HOME @LOG@ é`
 
 // written renders a service whose program exists, in folders with odd names.
 func written(t *testing.T, m manager) *Service {
@@ -35,6 +35,8 @@ func written(t *testing.T, m manager) *Service {
 
 func TestPlistKeepsOddPaths(t *testing.T) {
 	harness.Need(t, "python3")
+	t.Setenv("DEVRUNNER_WATCH", "off")
+	t.Setenv("DEVRUNNER_TOKEN", "secret")
 	service := written(t, launchd{})
 	parsed, err := exec.Command("python3", "-c", "import json, plistlib, sys; print(json.dumps(plistlib.load(open(sys.argv[1], 'rb'))))", service.File()).Output()
 	var plist struct {
@@ -48,6 +50,7 @@ func TestPlistKeepsOddPaths(t *testing.T) {
 	}
 	if !slices.Equal(plist.ProgramArguments, []string{service.program, "broker", "--socket", service.paths.Socket}) ||
 		plist.EnvironmentVariables["HOME"] != service.paths.Home || plist.StandardErrorPath != service.logFile() ||
+		plist.EnvironmentVariables["DEVRUNNER_WATCH"] != "off" || strings.Contains(string(parsed), "secret") ||
 		plist.Label != label || plist.ProcessType != "Interactive" || !plist.KeepAlive {
 		t.Errorf("got %s", parsed)
 	}

@@ -21,6 +21,10 @@ func (launchd) logHint(logFile string) string { return logFile }
 func (launchd) escape(text string) string     { return html.EscapeString(text) }
 func (launchd) forget(context.Context) error  { return nil }
 
+func (m launchd) variable(name, value string) string {
+	return fmt.Sprintf("\t\t<key>%s</key>\n\t\t<string>%s</string>", name, m.escape(value))
+}
+
 func (m launchd) commandLine(words []string) (string, error) {
 	var elements strings.Builder
 	for _, word := range words {

@@ -20,6 +20,10 @@ func (systemd) escape(text string) string {
 	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, `%`, `%%`).Replace(text)
 }
 
+func (m systemd) variable(name, value string) string {
+	return `Environment="` + name + "=" + m.escape(value) + `"`
+}
+
 func (m systemd) commandLine(words []string) (string, error) {
 	if strings.ContainsAny(words[0], `"'\`) {
 		return "", fault.Invalid("SERVICE_PATH_UNSUPPORTED", "systemd runs no program whose path holds a quote or a backslash: %s", words[0]).
