@@ -28,7 +28,7 @@ start() {
 	: >loaded
 	if [ -e crash ]; then rm crash; return; fi
 	: >running
-	(env -i HOME="$HOME" PATH=/usr/bin:/bin "$SERVICE_PROGRAM" broker & echo $! >pid; wait; rm running) </dev/null >log 2>&1 &
+	(env -i HOME="$HOME" PATH="$PWD:/usr/bin:/bin" "$SERVICE_PROGRAM" broker & echo $! >pid; wait; rm running) </dev/null >log 2>&1 &
 	until [ -s pid ]; do sleep 0.05; done
 }
 case $* in

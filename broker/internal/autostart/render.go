@@ -41,11 +41,11 @@ func (s *Service) Render() (string, error) {
 		Replace(s.manager.template()), err
 }
 
-// searchPath gives the service the git and bubblewrap that the owner's shell finds, and nothing else of its PATH.
+// searchPath gives the service the programs that the broker runs, as the owner's shell finds them, and nothing else of its PATH.
 func searchPath() string {
 	system := []string{"/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}
 	var own []string
-	for _, program := range []string{"git", "bwrap"} {
+	for _, program := range []string{"git", "bwrap", "systemctl"} {
 		if found, err := exec.LookPath(program); err == nil && !slices.Contains(slices.Concat(own, system), filepath.Dir(found)) {
 			own = append(own, filepath.Dir(found))
 		}

@@ -63,6 +63,8 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 func TestTheTokenLivesInTheKeyringAlone(t *testing.T) {
 	h := harness.NewIdle(t)
 	startKeyring(t, h)
+	// doctor runs every toolchain that it finds.
+	h.Env = append(h.Env, "PATH=/usr/bin:/bin")
 	h.StartBroker()
 	h.Owner("allow", "--org", "acme")
 	var shown strings.Builder
