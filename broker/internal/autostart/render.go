@@ -43,12 +43,19 @@ func (s *Service) Render() (string, error) {
 
 // searchPath gives the service the programs that the broker runs, as the owner's shell finds them, and nothing else of its PATH.
 func searchPath() string {
-	system := []string{"/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}
-	var own []string
-	for _, program := range []string{"git", "bwrap", "systemctl"} {
-		if found, err := exec.LookPath(program); err == nil && !slices.Contains(slices.Concat(own, system), filepath.Dir(found)) {
-			own = append(own, filepath.Dir(found))
+	var folders []string
+	add := func(folder string) {
+		if !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
 		}
 	}
-	return strings.Join(append(own, system...), ":")
+	for _, program := range []string{"git", "bwrap", "systemctl"} {
+		if found, err := exec.LookPath(program); err == nil {
+			add(filepath.Dir(found))
+		}
+	}
+	for _, folder := range []string{"/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"} {
+		add(folder)
+	}
+	return strings.Join(folders, ":")
 }

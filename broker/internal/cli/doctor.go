@@ -84,7 +84,7 @@ func askBroker(ctx context.Context, paths endpoint.Paths) ([]*pb.Finding, error)
 }
 
 func printFindings(findings []*pb.Finding) {
-	oneLine := strings.NewReplacer("\n", " ").Replace
+	oneLine := strings.NewReplacer("\n", " ", "\t", " ").Replace
 	for _, finding := range findings {
 		say("%-8s %-12s %s", finding.GetStatus(), finding.GetPart(), oneLine(finding.GetDetail()))
 		if finding.GetFix() != "" {

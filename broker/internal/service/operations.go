@@ -92,10 +92,11 @@ func judgeToolchains(programs []*pb.ToolchainProgram) (findings []*pb.Finding) {
 	const part doctor.Part = "toolchains"
 	const record = "Run `devrunner toolchains --reset` in a shell in which your toolchains work."
 	for _, program := range programs {
+		name := program.GetName() + " (" + program.GetPath() + ")"
 		if program.GetProblem() != "" {
-			findings = append(findings, part.Warning(program.GetPath()+": "+program.GetProblem(), record))
+			findings = append(findings, part.Warning(name+": "+program.GetProblem(), record))
 		} else if program.GetVersion() != "" {
-			findings = append(findings, part.OK("%s: %s", program.GetPath(), program.GetVersion()))
+			findings = append(findings, part.OK("%s: %s", name, program.GetVersion()))
 		}
 	}
 	if findings == nil {
