@@ -47,9 +47,7 @@ func TestEachClientsConfigStartsAServer(t *testing.T) {
 				Command string
 				Args    []string
 			}
-			if err := toml.Unmarshal([]byte(config), &parsed); err != nil {
-				t.Fatal(err)
-			}
+			mustSucceed(t, toml.Unmarshal([]byte(config), &parsed))
 			entry := parsed["mcp_servers"]["devrunner-r-d-it-s-1"]
 			command = h.Command(entry.Command, entry.Args...)
 		default:

@@ -72,9 +72,7 @@ func TestTheMainJobRunsFromACloneAndFromAnArchive(t *testing.T) {
 		t.Errorf("the dry run changed something, or said %s", plan)
 	}
 	runMake("install")
-	if err := os.RemoveAll(clone.Path("bin")); err != nil {
-		t.Fatal(err)
-	}
+	mustSucceed(t, os.RemoveAll(clone.Path("bin")))
 	doTheMainJob(t, h, prefix, repo)
 	runMake("uninstall")
 	if left, err := os.ReadDir(filepath.Join(prefix, "bin")); err != nil || len(left) > 0 {

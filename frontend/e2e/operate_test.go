@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode"
@@ -31,11 +32,11 @@ func expectFinding(t *testing.T, report harness.Output, part, status, phrase str
 func TestDoctorTriesEachPart(t *testing.T) {
 	t.Parallel()
 	h := harness.NewIdle(t)
+	// doctor runs every toolchain that it finds.
+	h.Env = append(h.Env, "PATH=/usr/bin:/bin")
 	h.Project("app", nil)
 	gone := h.Project("gone", nil)
-	if err := os.RemoveAll(gone.Dir); err != nil {
-		t.Fatal(err)
-	}
+	mustSucceed(t, os.RemoveAll(gone.Dir))
 	report := h.TryOwner("doctor", "--json")
 	expectOutput(t, report, 0)
 	for part, phrase := range map[string]string{
@@ -52,11 +53,14 @@ func TestDoctorNamesTheFixForEachFailure(t *testing.T) {
 	h := harness.NewIdle(t)
 	h.Folder(h.Paths.ConfigDir, harness.Files{"projects.json": "{\n\"projects\": {},\n}"})
 	h.Folder(h.Paths.AuditLog(), nil)
-	h.Env = append(h.Env, "PATH="+h.Folder("nothing", nil).Dir)
+	h.Env = append(h.Env, "PATH="+h.Folder("nothing", nil).Dir, "DEVRUNNER_BWRAP=/bin/false")
 	report := h.TryOwner("doctor", "--json")
 	expectFinding(t, report, "config", "failed", "CONFIG_JSON_PARSE_ERROR")
 	expectFinding(t, report, "git", "failed", "install git")
 	expectFinding(t, report, "state", "failed", "audit log")
+	if runtime.GOOS == "linux" {
+		expectFinding(t, report, "sandbox", "failed", "")
+	}
 	expectOutput(t, h.TryOwner("doctor"), 1, "\nfailed   git ", " Fix: ")
 }
 
@@ -103,9 +107,7 @@ func TestRunbook(t *testing.T) {
 	h := harness.New(t)
 	h.Project("app", harness.Files{"README.md": "hello\n"})
 	page, err := os.ReadFile(filepath.Join(harness.SourceRoot(t), "docs", "operating.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	mustSucceed(t, err)
 	_, runbook, _ := strings.Cut(string(page), "\n## grpcurl runbook\n")
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(runbook, -1)
 	if len(blocks) < 3 {
@@ -127,4 +129,15 @@ func TestRunbook(t *testing.T) {
 		}
 	}
 	expectOutput(t, h.Broker.Wait(), 0)
+}
+
+func TestAFrontendOfAnotherProtocolIsToldSo(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	call := h.Command(harness.Need(t, "grpcurl"), "-plaintext", "-unix", "-H", "authorization: Bearer "+h.Secret(h.Paths.ToolCredential()),
+		"-H", "devrunner-protocol: 0", "unix://"+h.Paths.Socket, "devrunner.v1.ProjectService/ListProjects")
+	if output := h.Run(call); output.Code == 0 || !strings.Contains(output.Stderr, "This frontend speaks protocol 0") {
+		t.Errorf("got %+v", output)
+	}
+	expectOutput(t, h.TryOwner("log"), 0, "VERSION_MISMATCH")
 }

@@ -53,7 +53,7 @@ func newInstallation(t *testing.T) *installation {
 	i := &installation{Host: h, t: t, bin: h.Folder("R&D tools/bin", nil), manager: h.Folder("manager", nil)}
 	i.writeProgram(i.manager.Path("systemctl"), []byte(serviceManager))
 	i.writeProgram(i.manager.Path("launchctl"), []byte(serviceManager))
-	h.Env = append(h.Env, "PATH="+i.manager.Dir+":"+os.Getenv("PATH"), "SERVICE_PROGRAM="+i.bin.Path("devrunner"))
+	h.Env = append(h.Env, "PATH="+i.manager.Dir+":/usr/bin:/bin", "SERVICE_PROGRAM="+i.bin.Path("devrunner"))
 	return i
 }
 
@@ -133,9 +133,7 @@ func (i *installation) olderRelease(version, older string) *harness.Folder {
 	release := i.Folder("older", nil)
 	for _, name := range []string{"devrunner", "devrunner-mcp"} {
 		content, err := os.ReadFile(harness.Binary(i.t, name))
-		if err != nil {
-			i.t.Fatal(err)
-		}
+		mustSucceed(i.t, err)
 		i.writeProgram(release.Path(name), bytes.ReplaceAll(content, []byte(version), []byte(older)))
 		if runtime.GOOS == "darwin" {
 			i.MustRun(i.Command("codesign", "--force", "--sign", "-", release.Path(name)))
