@@ -49,6 +49,9 @@ service_state() {
 	say "${state%%:*}"
 }
 
+# Clients would otherwise keep a broker of the old version alive. This leaves any other kind of broker alone.
+stop_on_demand_broker() { "$bin/devrunner" stop >/dev/null 2>&1 || true; }
+
 take_stage() {
 	mkdir -p "$bin" 2>/dev/null && [ -w "$bin" ] || fail "PREFIX_NOT_WRITABLE: $bin cannot be written; choose another prefix"
 	if ! mkdir "$stage" 2>/dev/null; then
@@ -113,6 +116,7 @@ install_programs() {
 	for program in $programs; do mv -f "$stage/$program" "$bin/$program"; done
 	[ "$service" != running ] || "$bin/devrunner" service restart
 	swapping=false
+	[ ! -e "$stage/devrunner.old" ] || stop_on_demand_broker
 	say "Installed devrunner $version in $bin"
 	case :$PATH: in
 	*:"$bin":*) ;;
@@ -125,6 +129,7 @@ uninstall_programs() {
 	running:true | stopped:true) say "Would stop and remove the service" ;;
 	running:false | stopped:false) "$bin/devrunner" service uninstall ;;
 	esac
+	$dry_run || stop_on_demand_broker
 	for program in $programs; do
 		if [ ! -e "$bin/$program" ]; then
 			say "$bin/$program is not installed"

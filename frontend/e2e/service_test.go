@@ -106,6 +106,7 @@ func TestServiceTakesOverAndIsRemoved(t *testing.T) {
 	client.Close()
 	expectFinding(t, i.devrunner("doctor", "--json"), "service", "ok", "is running")
 	expectOutput(t, i.TryOwner("service", "status"), 0, "other: ")
+	expectOutput(t, i.devrunner("stop"), 1, "is a service's")
 
 	config := i.Folder(i.Paths.ConfigDir, nil).Snapshot()
 	expectOutput(t, i.Run(i.installer("--uninstall", "--dry-run")), 0, "Would stop and remove the service")
@@ -129,8 +130,10 @@ func TestAServiceThatDoesNotStartLeavesNothing(t *testing.T) {
 }
 
 // olderRelease copies the binaries under test with another version number in them.
-func (i *installation) olderRelease(version, older string) *harness.Folder {
-	release := i.Folder("older", nil)
+func (i *installation) olderRelease() (release *harness.Folder, version, older string) {
+	words := strings.Fields(i.Owner("--version"))
+	version = words[len(words)-1]
+	release, older = i.Folder("older", nil), "X"+version[1:]
 	for _, name := range []string{"devrunner", "devrunner-mcp"} {
 		content, err := os.ReadFile(harness.Binary(i.t, name))
 		mustSucceed(i.t, err)
@@ -139,16 +142,27 @@ func (i *installation) olderRelease(version, older string) *harness.Folder {
 			i.MustRun(i.Command("codesign", "--force", "--sign", "-", release.Path(name)))
 		}
 	}
-	return release
+	return release, version, older
+}
+
+func TestUpgradeReplacesAnOnDemandBroker(t *testing.T) {
+	t.Parallel()
+	i := newInstallation(t)
+	release, version, older := i.olderRelease()
+	i.MustRun(i.installer("--from", release.Dir))
+	expectOutput(t, i.devrunner("stop"), 0, "No broker is running")
+	client := i.StdioCommand(i.Command(i.bin.Path("devrunner"), "serve", "--stdio", "--workspace", i.Folder("folder", nil).Dir)).Initialize()
+	expectSame(t, i.status().Get("version").Str, older)
+	i.MustRun(i.installer())
+	harness.Eventually(t, "the client is served by the new broker", func() bool {
+		return i.status().Get("version").Str == version && !client.Try("list_directory", nil).IsError
+	})
 }
 
 func TestUpgradeRestartsOrRollsBack(t *testing.T) {
 	t.Parallel()
 	i := newInstallation(t)
-	words := strings.Fields(i.Owner("--version"))
-	version := words[len(words)-1]
-	older := "X" + version[1:]
-	release := i.olderRelease(version, older)
+	release, version, older := i.olderRelease()
 	i.MustRun(i.installer("--from", release.Dir))
 	expectOutput(t, i.devrunner("service", "install"), 0)
 	expectOutput(t, i.devrunner("add", i.Repo("app", nil).Dir), 0)

@@ -75,7 +75,7 @@ func askBroker(ctx context.Context, paths endpoint.Paths) ([]*pb.Finding, error)
 	socket := part.OK("%s; broker %s, pid %d", paths.Socket, status.GetVersion(), status.GetPid())
 	if status.GetVersion() != endpoint.Version {
 		socket = part.Failed(fmt.Sprintf("VERSION_MISMATCH: the running broker is %s, but this devrunner is %s.", status.GetVersion(), endpoint.Version),
-			fmt.Sprintf("Run `devrunner service restart`, or `kill %d` if no service is installed.", status.GetPid()))
+			"Run `devrunner service restart`, or `devrunner stop` if no service is installed.")
 	}
 	ctx, cancel = context.WithTimeout(ctx, diagnosisPatience)
 	defer cancel()

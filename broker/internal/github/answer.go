@@ -46,16 +46,16 @@ func (a answer) message() string {
 
 func (a answer) failure() error {
 	said := fmt.Sprintf("GitHub answered %d: %.300q.", a.status, cmp.Or(a.message(), http.StatusText(a.status)))
-	switch {
-	case a.status == http.StatusUnauthorized:
+	switch a.status {
+	case http.StatusUnauthorized:
 		return fault.Denied("GITHUB_AUTH_FAILED", "%s", said).Then("The token is wrong or has expired. The owner stores a new one with `devrunner token set`.")
-	case a.status == http.StatusForbidden:
+	case http.StatusForbidden:
 		return fault.Denied("GITHUB_FORBIDDEN", "%s", said).Then("The owner's token needs the right to create repositories in this organisation.")
-	case a.status == http.StatusConflict:
+	case http.StatusConflict:
 		return fault.Conflict("GITHUB_CONFLICT", "%s", said).Then(adviceToRepeat)
-	case a.status == http.StatusUnprocessableEntity:
+	case http.StatusUnprocessableEntity:
 		return fault.Invalid("GITHUB_VALIDATION_FAILED", "%s", said).Then("Change what GitHub objects to. A name can be taken by a repository that the token cannot see.")
-	case a.status == http.StatusNotFound:
+	case http.StatusNotFound:
 		return fault.NotFound("GITHUB_API_ERROR", "%s", said).Then("Check that this is an organisation, not a user, and that the token's user belongs to it.")
 	}
 	return fault.Failed("GITHUB_API_ERROR", "%s", said).Then(adviceToRepeat)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/keybase/dbus"
 	"github.com/keybase/go-keychain/secretservice"
@@ -31,6 +32,10 @@ var attributes = secretservice.Attributes{"service": service, "account": account
 
 func busAddress() (string, error) {
 	if address := os.Getenv("DBUS_SESSION_BUS_ADDRESS"); address != "" {
+		// The token crosses the bus as it is, so the bus must be on this machine.
+		if address, _, _ = strings.Cut(address, ";"); !strings.HasPrefix(address, "unix:") {
+			return "", errors.New("the D-Bus session is not on a Unix socket")
+		}
 		return address, nil
 	}
 	if folder := os.Getenv("XDG_RUNTIME_DIR"); folder != "" {

@@ -123,3 +123,12 @@ func TestTheTokenLivesInTheKeyringAlone(t *testing.T) {
 		return nil
 	})
 }
+
+func TestOnlyALocalBusIsUsed(t *testing.T) {
+	for given, want := range map[string]string{"tcp:host=bus.invalid,port=1": "", "autolaunch:": "", "unix:path=/a;tcp:host=bus.invalid": "unix:path=/a"} {
+		t.Setenv("DBUS_SESSION_BUS_ADDRESS", given)
+		if got, err := busAddress(); got != want || (err == nil) != (want != "") {
+			t.Errorf("%s: got %q, %v", given, got, err)
+		}
+	}
+}
