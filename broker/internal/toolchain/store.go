@@ -111,11 +111,11 @@ func (s *Store) Record(environment map[string]string, reset bool) error {
 }
 
 func (s *Store) write(recorded record) error {
+	s.set = nil
 	encoded, err := json.MarshalIndent(recorded, "", "  ")
 	if stored, _ := os.ReadFile(s.file()); err != nil || bytes.Equal(encoded, stored) {
 		return err
 	}
-	s.set = nil
 	return atomicfile.Write(s.file(), encoded)
 }
 
