@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -22,6 +23,8 @@ import (
 
 const (
 	usageInterval = 50 * time.Millisecond
+	// otherProcEntries is more than /proc has besides its processes.
+	otherProcEntries = 200
 	// endPatience covers a process that is stuck in the kernel, as on a dead network mount.
 	endPatience = 20 * time.Second
 )
@@ -141,16 +144,23 @@ func relay(ctx context.Context, events *os.File, arrivals chan<- struct{}) {
 }
 
 // usage reads the sandbox's own /proc. Memory is what the processes hold for themselves, and the files kept in memory.
-func (b *box) usage() (used usage) {
+func (b *box) usage(limits Limits) (used usage) {
 	root := "/proc/self/fd/" + strconv.Itoa(int(b.view.Fd()))
-	entries, _ := os.ReadDir(root + "/proc")
-	for _, entry := range entries {
-		if name := entry.Name(); name[0] >= '1' && name[0] <= '9' {
-			status, _ := os.ReadFile(root + "/proc/" + name + "/status")
-			used.processes++
-			used.threads += int(statusField(status, "Threads"))
-			used.memoryBytes += (statusField(status, "RssAnon") + statusField(status, "RssShmem") + statusField(status, "VmSwap")) << 10
-		}
+	proc, err := os.Open(root + "/proc")
+	if err != nil {
+		return used
+	}
+	defer proc.Close()
+	// In a fork storm the broker gets little of the processor, so it reads no more than it needs to see one.
+	names, _ := proc.Readdirnames(limits.Processes + otherProcEntries)
+	pids := slices.DeleteFunc(names, func(name string) bool { return name[0] < '1' || name[0] > '9' })
+	if used.processes = len(pids); used.processes > limits.Processes {
+		return used
+	}
+	for _, pid := range pids {
+		status, _ := os.ReadFile(root + "/proc/" + pid + "/status")
+		used.threads += int(statusField(status, "Threads"))
+		used.memoryBytes += (statusField(status, "RssAnon") + statusField(status, "RssShmem") + statusField(status, "VmSwap")) << 10
 	}
 	for _, folder := range []string{sandboxTmp, sandboxHome, "/dev"} {
 		var space unix.Statfs_t

@@ -90,6 +90,8 @@ func (p *process) awaitShell() error {
 }
 
 func (r *Runner) execute(ctx context.Context, command Command, plan *layout, found *findings) (*Outcome, error) {
+	sweeper := newSweeper(r.inventories, command.Root, found)
+	defer sweeper.close()
 	box, err := r.backend.launch(plan, r.Limits, command)
 	if err != nil {
 		return nil, err
@@ -104,18 +106,15 @@ func (r *Runner) execute(ctx context.Context, command Command, plan *layout, fou
 		return nil, err
 	}
 
-	var setAside []string
-	sweep := func() {
-		setAside = append(setAside, r.setAsidePlanted(context.WithoutCancel(ctx), command.Root, found)...)
-	}
+	sweep := func() { sweeper.sweep(context.WithoutCancel(ctx)) }
 	running, ended := context.WithCancel(ctx)
-	var sweeper sync.WaitGroup
-	sweeper.Go(func() { repeat(running, sweepInterval, sweep) })
+	var sweeping sync.WaitGroup
+	sweeping.Go(func() { repeat(running, sweepInterval, sweep) })
 	outcome := supervise(ctx, box, command, r.Limits)
 	ended()
-	sweeper.Wait()
+	sweeping.Wait()
 	sweep()
-	outcome.SetAside = setAside
+	outcome.SetAside = sweeper.renamedTo
 	return outcome, nil
 }
 
@@ -143,7 +142,7 @@ func supervise(ctx context.Context, box *box, command Command, limits Limits) *O
 			})
 		})
 	}
-	guards.Go(func() { repeat(ctx, usageInterval, func() { passes(limits.check(box.usage())) }) })
+	guards.Go(func() { repeat(ctx, usageInterval, func() { passes(limits.check(box.usage(limits))) }) })
 	guards.Go(func() { box.watchMasks(ctx, func() { passes(box.checkMasks()) }) })
 	if ctx.Err() == nil {
 		_, _ = box.stdin.WriteString("\n")

@@ -13,84 +13,104 @@ import (
 	"devrunner/broker/internal/tree"
 )
 
-// maxUnlockDepth bounds how many locked folders, one inside the other, a sweep opens.
-const maxUnlockDepth = 256
+// maxUnlockDepth bounds how many locked folders, one inside the other, a sweep opens before it walks the tree itself.
+const maxUnlockDepth = 8
 
-// setAsidePlanted renames each .git that has appeared since the survey, because the owner's
-// git would run the programs that its config and hooks name. Nothing is deleted: the owner may have made it.
-func (r *Runner) setAsidePlanted(ctx context.Context, root *tree.Writer, before *findings) []string {
-	now, err := r.inventories.Guarded(ctx, root.Root)
+// sweeper renames each .git that appears during a run, because the owner's git would
+// run the programs that its config and hooks name. Nothing is deleted: the owner may have made it.
+type sweeper struct {
+	inventories *inventory.Cache
+	root        *tree.Writer
+	before      *inventory.Guarded
+	// What was there before is known by identity, since another run may remove it and leave its path free.
+	retained  map[tree.FileID]func()
+	unopened  []tree.Info
+	renamedTo []string
+}
+
+func newSweeper(inventories *inventory.Cache, root *tree.Writer, found *findings) *sweeper {
+	s := &sweeper{inventories: inventories, root: root, before: found.guarded, retained: map[tree.FileID]func(){}}
+	for _, entry := range slices.Concat(found.guarded.Hidden, found.guarded.Unreadable) {
+		if !entry.Info.IsDir() && !isGitEntry(entry.Path) {
+			continue
+		}
+		id, release, err := root.Retain(entry.Path)
+		if err != nil {
+			info, _ := root.LstatHidden(entry.Path)
+			s.unopened = append(s.unopened, info)
+			continue
+		}
+		// A second name is the only way to get here twice, and an entry that came since the survey has no mask.
+		if s.retained[id] != nil || id != found.hidden[entry.Path].ID {
+			release()
+			continue
+		}
+		s.retained[id] = release
+	}
+	return s
+}
+
+func (s *sweeper) close() {
+	for _, release := range s.retained {
+		release()
+	}
+}
+
+func (s *sweeper) isNew(rel string) bool {
+	info, err := s.root.LstatHidden(rel)
+	return err == nil && s.retained[info.ID] == nil && !slices.Contains(s.unopened, info)
+}
+
+func (s *sweeper) sweep(ctx context.Context) {
 	for range maxUnlockDepth {
-		if err != nil || !unlockNew(root, now, before.guarded) {
+		now, err := s.inventories.Guarded(ctx, s.root.Root)
+		if err != nil {
 			break
 		}
-		now, err = r.inventories.Guarded(ctx, root.Root)
-	}
-	if err == nil && now == before.guarded {
-		return nil
-	}
-	sweep := &sweep{root: root, before: before}
-	if err != nil {
-		// A command must not escape the sweep by making the tree too large to list.
-		sweep.below(ctx, ".")
-		return sweep.renamed
-	}
-	for _, entry := range now.Hidden {
-		if sweep.visit(entry.Path) && entry.Info.IsDir() {
-			sweep.below(ctx, entry.Path)
+		if now == s.before {
+			return
 		}
+		unlocked := false
+		for _, entry := range now.Unreadable {
+			unlocked = s.isNew(entry.Path) && s.root.Unlock(entry.Path) == nil || unlocked
+		}
+		if unlocked {
+			continue
+		}
+		for _, entry := range now.Hidden {
+			if s.visit(entry.Path, entry.Info.IsDir()) {
+				s.walk(ctx, entry.Path)
+			}
+		}
+		return
 	}
-	return sweep.renamed
+	// A command must not escape the sweep by making the tree too large or too deep to list.
+	s.walk(ctx, ".")
 }
 
-// unlockNew opens the folders that have become unlistable, and reports whether there were any.
-func unlockNew(root *tree.Writer, now, before *inventory.Guarded) (unlocked bool) {
-	for _, entry := range now.Unreadable {
-		isOld := slices.ContainsFunc(before.Unreadable, func(old *inventory.Entry) bool { return old.Path == entry.Path })
-		unlocked = !isOld && root.Unlock(entry.Path) == nil || unlocked
-	}
-	return unlocked
-}
-
-type sweep struct {
-	root    *tree.Writer
-	before  *findings
-	renamed []string
-}
-
-// visit sets a planted entry aside, and reports whether the command could have written below rel.
-func (s *sweep) visit(rel string) (mayHoldMore bool) {
-	if _, wasMasked := s.before.hidden[rel]; wasMasked {
-		return false
-	}
+// visit sets a planted entry aside, and reports whether rel is a folder in which a command could have planted more.
+func (s *sweeper) visit(rel string, isDir bool) (mayHoldMore bool) {
 	if !isGitEntry(rel) {
-		return true
+		return isDir && s.isNew(rel)
 	}
-	info, err := s.root.LstatHidden(rel)
-	// The owner may have moved a repository. A link has no mask, so it counts only while untouched.
-	isOld := slices.ContainsFunc(s.before.guarded.Hidden, func(old *inventory.Entry) bool {
-		return old.Info.ID == info.ID && isGitEntry(old.Path) && (!old.Info.IsLink() || old.Info == info)
-	})
-	if err != nil || isOld {
+	if !s.isNew(rel) {
 		return false
 	}
 	name := sensitive.GitDir + ".untrusted-" + strings.ToLower(rand.Text()[:8])
 	if s.root.SetAside(rel, name) == nil {
-		s.renamed = append(s.renamed, tree.Join(path.Dir(rel), name))
+		s.renamedTo = append(s.renamedTo, tree.Join(path.Dir(rel), name))
 	}
 	return false
 }
 
-func (s *sweep) below(ctx context.Context, folder string) {
+func (s *sweeper) walk(ctx context.Context, folder string) {
 	_ = s.root.Unlock(folder)
 	_ = s.root.WalkHidden(ctx, folder, func(dir *tree.Dir, entry tree.Entry) error {
 		rel := tree.Join(dir.Path, entry.Name)
-		if !s.visit(rel) {
+		if !s.visit(rel, entry.Type.IsDir()) {
 			return fs.SkipDir
 		}
-		if info, err := dir.Lstat(entry.Name); err == nil && info.IsDir() && info.Mode&0o500 != 0o500 {
-			_ = s.root.Unlock(rel)
-		}
+		_ = s.root.Unlock(rel)
 		return nil
 	})
 }

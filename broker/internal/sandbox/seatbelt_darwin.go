@@ -125,7 +125,7 @@ func (b *box) findMembers() map[int]string {
 }
 
 // usage asks ps for memory, since the kernel's process table has no sizes.
-func (b *box) usage() usage {
+func (b *box) usage(Limits) usage {
 	members := b.findMembers()
 	used := usage{processes: len(members)}
 	listing, _ := exec.Command("/bin/ps", "-axo", "pid=,rss=").Output()

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -160,7 +159,7 @@ func (s *runService) ListJobs(context.Context, *pb.ListJobsRequest) (*pb.ListJob
 func summarizeJob(job *jobs.Job) *pb.JobSummary {
 	state, progress := job.Status()
 	summary := &pb.JobSummary{
-		Id: job.ID, Project: job.Project, Kind: string(job.Kind), Title: fmt.Sprintf("%.500s", job.Title),
+		Id: job.ID, Project: job.Project, Kind: string(job.Kind), Title: job.Title,
 		State: string(state), CreatedAt: job.CreatedAt.UTC().Format(isoMillis), Progress: progress,
 	}
 	if result, err := jobs.Result[*pb.RunResult](job); err != nil {

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,18 +60,22 @@ func (s *runService) run(ctx context.Context, r *run, waitSeconds int32, report 
 		return nil, err
 	}
 	r.tool, r.base.Network = policy.CallOf(ctx).Method.Tool.GetName(), noNetwork
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", r.command.Dir, r.command.Script, r.command.Args, r.base.GetTimeoutSeconds()))
 	job, joined, err := s.Jobs.Start(jobs.Spec{
-		Kind: jobs.Run, Root: r.project.Tree.Path(), Project: r.project.Name, Title: r.title, Detail: r.base,
-		Key:  fmt.Sprintf("%q %q %q %d", r.command.Dir, r.command.Script, r.command.Args, r.base.GetTimeoutSeconds()),
+		Kind: jobs.Run, Root: r.project.Tree.Path(), Project: r.project.Name, Title: fmt.Sprintf("%.500s", r.title), Key: string(key[:]), Detail: r.base,
 		Work: func(ctx context.Context, job *jobs.Job) (any, error) { return s.work(ctx, job, r) },
 	})
 	if err != nil {
 		return nil, err
 	}
 	done, err := job.Wait(ctx, time.Duration(waitSeconds)*time.Second, report)
-	audit.Note(ctx, auditRun(r.project, describeUnfinished(job), nil))
-	if !joined && r.isHalfOver.Swap(true) {
+	switch {
+	case joined:
+		audit.Note(ctx, audit.Fields{"jobId": job.ID, "decision": "JOINED"})
+	case r.isHalfOver.Swap(true):
 		audit.Note(ctx, r.ending)
+	default:
+		audit.Note(ctx, auditRun(r.project, describeUnfinished(job), nil))
 	}
 	if err != nil {
 		return nil, err

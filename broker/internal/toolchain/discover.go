@@ -21,6 +21,7 @@ const maxLinkHops = 40
 
 var (
 	systemPath        = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+	privateInSystem   = []string{"/usr/local/var", "/usr/local/etc/npmrc", "/usr/etc/npmrc"}
 	programFolders    = []string{"bin", "shims", "libexec"}
 	installationParts = []string{"lib", "lib64", "libexec", "include", "share", "sdk", "pkg/tool"}
 )
@@ -83,6 +84,7 @@ func discover(recorded record, paths endpoint.Paths) *Set {
 			f.path = append(f.path, resolved)
 		}
 	}
+	f.Private = slices.Clone(privateInSystem)
 	f.addStores()
 	for _, name := range known.Settings {
 		if value := recorded.Environment[name]; value != "" {

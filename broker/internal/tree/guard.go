@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"path"
@@ -22,6 +23,19 @@ func (r *Root) WalkHidden(ctx context.Context, rel string, visit Visit) error {
 		return err
 	}
 	return r.walk(ctx, dir, true, visit)
+}
+
+// Retain keeps the file or folder at rel from being freed until release is called, so that no other can get its id.
+func (r *Root) Retain(rel string) (id FileID, release func(), err error) {
+	fd, err := r.openBeneath(rel, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY)
+	if err != nil {
+		return FileID{}, nil, err
+	}
+	info, err := fstat(fd)
+	if err != nil {
+		return FileID{}, nil, errors.Join(err, unix.Close(fd))
+	}
+	return info.ID, func() { _ = unix.Close(fd) }, nil
 }
 
 // Pointee returns the path that the link at rel names, or the `gitdir:` line of the file there.
@@ -47,11 +61,11 @@ func (r *Root) Pointee(rel string) (string, bool) {
 	return path.Join(r.path, path.Dir(rel), target), true
 }
 
-// Unlock gives the owner back every right to the folder at rel.
+// Unlock lets the owner list and enter the folder at rel again. It fails if that was not locked.
 func (w *Writer) Unlock(rel string) error {
 	return w.inParent(rel, func(dir int, name string) error {
 		info, err := lstatAt(dir, name)
-		if err != nil || !info.IsDir() {
+		if err != nil || !info.IsDir() || info.Mode&0o500 == 0o500 {
 			return fs.ErrInvalid
 		}
 		return chmodNoFollow(dir, name, uint32(info.Mode.Perm()|0o700))
