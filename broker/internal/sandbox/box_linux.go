@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -34,8 +36,9 @@ type box struct {
 	*process
 	plan      *layout
 	forwarder forwarder
-	// init is the first process of the sandbox's pid namespace, whose end is the end of them all.
-	init, pidfd int
+	// info is where bubblewrap names the first process of the sandbox, whose end is the end of them all. pidfd is that process.
+	info  *os.File
+	pidfd int
 	// view is the sandbox's root folder. mounts keeps what is mounted there in place after the last process has gone.
 	view, mounts *os.File
 	// masks identifies what covers each hidden path.
@@ -61,14 +64,19 @@ func identify(dir int, place string) (tree.FileID, error) {
 
 // inspect checks, before the command starts, that each mount is what was asked for.
 // bubblewrap works by path, and a folder could have been swapped for a link meanwhile.
-func (b *box) inspect() (err error) {
-	if b.pidfd < 0 {
+func (b *box) inspect() error {
+	var info struct {
+		First int `json:"child-pid"`
+	}
+	_ = b.info.SetReadDeadline(time.Now().Add(launcherPatience))
+	if json.NewDecoder(b.info).Decode(&info) != nil {
 		return errUnavailable("the launcher did not report a sandbox")
 	}
-	if b.view, err = os.Open(fmt.Sprintf("/proc/%d/root", b.init)); err == nil {
-		b.mounts, err = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", b.init))
-	}
-	if err != nil {
+	var errProcess, errView, errMounts error
+	b.pidfd, errProcess = unix.PidfdOpen(info.First, 0)
+	b.view, errView = os.Open(fmt.Sprintf("/proc/%d/root", info.First))
+	b.mounts, errMounts = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", info.First))
+	if err := cmp.Or(errProcess, errView, errMounts); err != nil {
 		return errUnavailable(err.Error())
 	}
 	b.masks = map[string]tree.FileID{}
@@ -198,5 +206,5 @@ func (b *box) release() {
 	b.forwarder.close()
 	_ = unix.Close(b.pidfd)
 	// Taking the mounts down is slow, and nobody needs to wait for it.
-	go closeAll(b.view, b.mounts)
+	go closeAll(b.info, b.view, b.mounts)
 }

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -99,37 +97,29 @@ func (b *backend) launch(plan *layout, limits Limits, command Command) (*box, er
 	}
 	filterOut, filterIn, errFilter := os.Pipe()
 	infoOut, infoIn, errInfo := os.Pipe()
-	defer closeAll(infoOut)
 	_, errWrite := filterIn.Write(filter)
 	if err := errors.Join(errFilter, errInfo, errWrite, filterIn.Close()); err != nil {
-		closeAll(filterOut, infoIn)
+		closeAll(filterOut, infoOut, infoIn)
 		return nil, err
 	}
 	// The kernel holds everyone but root to the thread limit, and ends the sandbox first when memory runs out. dash spells the limit -p.
 	preamble := fmt.Sprintf(`{ ulimit -u %[1]d || ulimit -p %[1]d; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; `, limits.threads())
 	cmd := exec.Command(launcher)
 	cmd.Env, cmd.ExtraFiles = plan.environment(sandboxHome, sandboxTmp), []*os.File{filterOut, infoIn}
-	box := &box{plan: plan, pidfd: -1}
+	box := &box{plan: plan, pidfd: -1, info: infoOut}
 	if plan.loopback {
 		opening, err := box.forwarder.prepare(cmd)
 		if err != nil {
 			closeAll(cmd.ExtraFiles...)
+			box.release()
 			return nil, err
 		}
 		preamble += opening
 	}
 	cmd.Args = slices.Concat(cmd.Args, b.options(plan, etc), []string{"--", "/bin/sh", "-c", preamble + handshake + "\n" + command.Script, "sh"}, command.Args)
 	if box.process, err = start(cmd); err != nil {
-		box.forwarder.close()
+		box.release()
 		return nil, err
-	}
-	var info struct {
-		Init int `json:"child-pid"`
-	}
-	_ = infoOut.SetReadDeadline(time.Now().Add(startPatience))
-	if json.NewDecoder(infoOut).Decode(&info) == nil {
-		box.init = info.Init
-		box.pidfd, _ = unix.PidfdOpen(info.Init, 0)
 	}
 	return box, nil
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -24,8 +25,10 @@ const (
 	handshake = `ulimit -c 0; echo; read -r _ || exit; exec </dev/null`
 
 	startPatience = 30 * time.Second
+	// launcherPatience bounds the wait for what a launcher should have written already.
+	launcherPatience = 3 * time.Second
 	// pipePatience bounds the wait for a process that escaped its end and keeps the output open.
-	pipePatience  = 2 * time.Second
+	pipePatience  = 10 * time.Second
 	sweepInterval = time.Second
 )
 
@@ -71,6 +74,22 @@ func (p *process) parent(started chan<- error) {
 	}
 }
 
+// sealInherited keeps the descriptors that the broker got from its own parent out of every sandbox. Go's own are sealed already.
+func sealInherited() error {
+	folder, err := os.Open("/dev/fd")
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	for _, name := range names {
+		if fd, err := strconv.Atoi(name); err == nil && fd > 2 {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
 func closeAll(files ...*os.File) {
 	for _, file := range files {
 		_ = file.Close()
@@ -84,7 +103,7 @@ func (p *process) awaitShell() error {
 	if _, err := p.stdout.Read(greeting[:]); err == nil && greeting[0] == '\n' {
 		return nil
 	}
-	_ = p.stderr.SetReadDeadline(time.Now().Add(pipePatience))
+	_ = p.stderr.SetReadDeadline(time.Now().Add(launcherPatience))
 	complaint, _ := io.ReadAll(io.LimitReader(p.stderr, 1000))
 	return errUnavailable(strings.TrimSpace(string(complaint)))
 }

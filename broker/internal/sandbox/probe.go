@@ -38,6 +38,9 @@ func (r *Runner) Probe(ctx context.Context) error {
 	r.probing.Lock()
 	defer r.probing.Unlock()
 	r.tidy.Do(r.removeLeftovers)
+	if err := sealInherited(); err != nil {
+		return errUnavailable(err.Error())
+	}
 	var said strings.Builder
 	outcome, err := r.runInScratch(ctx, Command{
 		Script: canary, Stdout: func(text []byte) { said.Write(text) }, Stderr: func([]byte) {},
