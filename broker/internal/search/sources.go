@@ -22,6 +22,7 @@ const maxScanners = 8
 // queue hands the files of a search to several scanners, and takes their outcomes in path order.
 type queue struct {
 	*textSearch
+	ctx  context.Context
 	stop context.CancelFunc
 
 	mutex sync.Mutex
@@ -41,7 +42,7 @@ type handedFile struct {
 func (t *textSearch) scanWorkingFiles(ctx context.Context) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	files := &queue{textSearch: t, stop: stop, next: t.from(t.start.path)}
+	files := &queue{textSearch: t, ctx: ctx, stop: stop, next: t.from(t.start.path)}
 	work := func() {
 		scanner := t.newScanner(ctx)
 		defer scanner.window.Release()
@@ -73,7 +74,7 @@ func (q *queue) exchange(finished *handedFile) *handedFile {
 	if q.closed || q.hits >= q.limit || finished != nil && finished.interrupted {
 		return nil
 	}
-	if q.next = q.nextWanted(q.next); q.next == len(q.entries) {
+	if q.next = q.nextWanted(q.ctx, q.next); q.next == len(q.entries) {
 		return nil
 	}
 	file := &handedFile{at: q.next}
@@ -107,7 +108,7 @@ func (t *textSearch) scanWorkingFile(scanner *scanner, at int) scanned {
 // scanRevision reads the files in order through one git process, which is slower than any scanner.
 func (t *textSearch) scanRevision(ctx context.Context) error {
 	var files []git.Entry
-	for at := t.nextWanted(t.from(t.start.path)); at < len(t.entries); at = t.nextWanted(at + 1) {
+	for at := t.nextWanted(ctx, t.from(t.start.path)); at < len(t.entries); at = t.nextWanted(ctx, at+1) {
 		if t.blobs[at].Mode.IsRegular() {
 			files = append(files, t.blobs[at])
 		} else {

@@ -95,12 +95,13 @@ func (s *Searcher) Text(ctx context.Context, where Where, query Query) (*Lines, 
 }
 
 // nextWanted returns the first entry from a place on that must be read or counted, or len(entries).
-func (t *textSearch) nextWanted(from int) int {
+// Once ctx has ended it stops filtering, and the scan finds out that it is interrupted.
+func (t *textSearch) nextWanted(ctx context.Context, from int) int {
 	for ; from < len(t.entries); from++ {
 		if t.verdicts != nil && t.verdicts[from] == index.RuledOut && (t.start.hash == "" || t.entries[from].Path != t.start.path) {
 			continue
 		}
-		if entry := t.entries[from]; !entry.Info.IsDir() && t.filter.picks(t.scope, entry.Path) {
+		if entry := t.entries[from]; !entry.Info.IsDir() && (ctx.Err() != nil || t.filter.picks(t.scope, entry.Path)) {
 			break
 		}
 	}
