@@ -59,8 +59,8 @@ func (f *fixture) mutate(d dice) {
 			_ = os.Chtimes(file, info.ModTime(), info.ModTime())
 		}
 	case 6:
-		if filepath.Base(file) != ".env" && filepath.Base(other) != ".env" && os.Link(other, file) == nil {
-			// A link that is made, written through and removed between two calls is for the audit to find.
+		// A link in an ignored folder, or one that comes and goes between two calls, is for the audit to find.
+		if os.Link(other, f.at(filepath.Base(file))) == nil {
 			f.allHits(f.everywhere(), Query{Text: "alpha"})
 		}
 	case 7:
