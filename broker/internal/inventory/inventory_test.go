@@ -251,3 +251,18 @@ func TestConcurrentCallsEachSeeTheirOwnWrite(t *testing.T) {
 		writers.Wait()
 	})
 }
+
+func TestFileSeenWithinItsClockTickCountsAsChangedAgain(t *testing.T) {
+	f := newFixture(t)
+	f.cache.watches = nil
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+		started := time.Now()
+		f.write("x", "fresh")
+		before := f.snapshot()
+		if time.Since(started) < fineClockTick/2 {
+			f.want(f.snapshot().ChangedSince(before), "x")
+			return
+		}
+	}
+	t.Skip("the machine is too busy to list a file within a clock tick")
+}
