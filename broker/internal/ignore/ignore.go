@@ -30,11 +30,14 @@ func (r *Rules) With(folder, content string, ignoreCase bool) *Rules {
 	return rules
 }
 
-// Excludes reports whether the rules name a path below their folders. As in
-// git, what lies in an excluded folder is excluded too: that is the caller's to track.
+// Excludes reports whether the rules name a path. As in git,
+// what lies in an excluded folder is excluded too: that is the caller's to track.
 func (r *Rules) Excludes(path string, isDir bool) bool {
 	for ; r != nil; r = r.weaker {
-		relative := path[len(r.folder):]
+		relative, isBelow := strings.CutPrefix(path, r.folder)
+		if !isBelow {
+			continue
+		}
 		if r.ignoreCase {
 			relative = lowerASCII(relative)
 		}

@@ -115,9 +115,10 @@ func (v *inventory) refresh(ctx context.Context, scope Scope, rules func(last *G
 		v.top.distrust()
 	}
 	pass := &pass{inventory: v, ctx: ctx, scope: scope, helpers: make(chan struct{}, runtime.GOMAXPROCS(0)-1)}
-	pass.visit(v.top, newJudge(v.git))
+	judge := newJudge(v.git)
+	pass.visit(v.top, judge)
 	if len(pass.linked) > 0 && v.top.markOtherNames(pass.linked) {
-		pass.visit(v.top, newJudge(v.git))
+		pass.visit(v.top, judge)
 	}
 	if v.top.content.unreadable {
 		return nil, fault.Failed("FILE_SYSTEM_ERROR", "The project's folder cannot be listed.").Then("The owner can check its permissions and its disk.")
@@ -127,10 +128,11 @@ func (v *inventory) refresh(ctx context.Context, scope Scope, rules func(last *G
 		go v.audit()
 	}
 	snapshot := &Snapshot{Partial: pass.cutShort.Load(), Lifetime: v.lifetime, scope: scope, top: v.top.content, oversized: pass.oversized.Load()}
+	snapshot.listing.InIgnored = judge.excluded && len(v.git.Tracked) == 0
 	if snapshot.Partial || snapshot.oversized != nil || !isWhole {
 		return snapshot, nil
 	}
-	if v.latest == nil || v.latest.top != snapshot.top {
+	if v.latest == nil || v.latest.top != snapshot.top || v.latestRules != v.git {
 		v.latest = snapshot
 	}
 	v.latestPass, v.latestRules = number, v.git

@@ -41,6 +41,16 @@ func (g *GitRules) tracks(path string, isDir bool) bool {
 	return at < len(g.Tracked) && strings.HasPrefix(g.Tracked[at], path+"/")
 }
 
+// excludesRoot reports whether the root is, or lies in, a folder that its checkout's rules exclude.
+func (g *GitRules) excludesRoot() bool {
+	for end, char := range g.Prefix {
+		if char == '/' && g.Excludes.Excludes(g.Prefix[:end], true) {
+			return true
+		}
+	}
+	return false
+}
+
 // judge decides which entries of one folder are ignored.
 type judge struct {
 	git   *GitRules
@@ -55,7 +65,7 @@ func newJudge(git *GitRules) judge {
 	if git == nil {
 		return judge{}
 	}
-	return judge{git: git, rules: git.Excludes, inRepository: true}
+	return judge{git: git, rules: git.Excludes, inRepository: true, excluded: git.excludesRoot()}
 }
 
 func (j judge) pathInCheckout(path string) string {

@@ -111,7 +111,7 @@ func (s *Searcher) list(ctx context.Context, root *tree.Root, wanted inventory.S
 	if wanted == (inventory.Scope{Folder: "."}) {
 		if sketch, err := s.Inventories.Sketch(ctx, root); err != nil {
 			return nil, err
-		} else if sketch != nil {
+		} else if sketch != nil && !sketch.Listing().InIgnored {
 			found := scopeOf(root, sketch)
 			found.sketch = sketch
 			return found, nil

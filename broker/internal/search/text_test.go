@@ -211,3 +211,18 @@ func FuzzCursor(f *testing.F) {
 		}
 	})
 }
+
+func TestRootBelowTheTopOfItsCheckout(t *testing.T) {
+	checkout := newFixture(t)
+	checkout.git("init")
+	checkout.write(".gitignore", "/app/*.log\n/scratch/\n")
+	checkout.write("scratch/.gitignore", "*\n")
+	for name, want := range map[string]string{"app": "x:1:1", "scratch/notes": "x:1:1 y.log:1:1"} {
+		f := checkout.inFolder("project/" + name)
+		f.write("x", "needle")
+		f.write("y.log", "needle")
+		for range 2 {
+			f.wantPlaces(f.allHits(f.everywhere(), Query{Text: "needle"}), want)
+		}
+	}
+}
