@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,8 +30,6 @@ type Entry struct {
 	// Path is relative to the project's root.
 	Path string
 	Mode fs.FileMode
-	// Size is set by Files alone.
-	Size int64
 	// Hidden marks a sensitive entry, which a result may count but never name.
 	Hidden bool
 	id     string
@@ -70,9 +67,6 @@ func (v *Revision) list(ctx context.Context, flags []string, topPaths ...string)
 		if rel, inside := v.repo.fromRoot(topPath); inside {
 			entry := Entry{Path: rel, Mode: fileMode(parseMode(fields[0])), id: fields[2]}
 			entry.Hidden = v.repo.root.Rule().Hides(rel, entry.Mode.IsDir())
-			if len(fields) > 3 {
-				entry.Size, _ = strconv.ParseInt(fields[3], 10, 64)
-			}
 			entries = append(entries, entry)
 		}
 	}
@@ -200,14 +194,6 @@ func compareByName(a, b string) int {
 		}
 	}
 	return len(a) - len(b)
-}
-
-// Files lists, with sizes, every entry at or below a root-relative path, in the order of a walk. Hidden ones are among them.
-func (v *Revision) Files(ctx context.Context, rel string) ([]Entry, error) {
-	entries, err := v.list(ctx, []string{"-r", "-t", "-l"}, v.repo.fromTop(rel))
-	entries = slices.DeleteFunc(entries, func(entry Entry) bool { return !isWithin(entry.Path, rel) })
-	slices.SortFunc(entries, func(a, b Entry) int { return compareByName(a.Path, b.Path) })
-	return entries, err
 }
 
 func isWithin(inner, outer string) bool {

@@ -67,13 +67,12 @@ func TestFilesAtARef(t *testing.T) {
 		wantEqual(t, walk(f.revision("main"), ".", false), "app outside.txt ")
 
 		var streamed string
-		files := must(revision.Files(ctx, "a"))
-		wantEqual(t, len(files), 3)
-		must(0, revision.EachBlob(ctx, []Entry{files[1], files[1]}, func(file Entry, content io.Reader) error {
-			streamed += fmt.Sprint(file.Size, string(must(io.ReadAll(io.LimitReader(content, 2)))))
+		file := must(revision.Resolve(ctx, "a/b.txt", tree.RefuseLinks))
+		must(0, revision.EachBlob(ctx, []Entry{file, file}, func(_ Entry, content io.Reader) error {
+			streamed += string(must(io.ReadAll(io.LimitReader(content, 2))))
 			return nil
 		}))
-		wantEqual(t, streamed, "4ol4ol")
-		wantCode(t, revision.EachBlob(ctx, must(revision.Files(ctx, ".env")), nil), tree.CodeSensitive)
+		wantEqual(t, streamed, "olol")
+		wantCode(t, revision.EachBlob(ctx, []Entry{{Path: ".env"}}, nil), tree.CodeSensitive)
 	})
 }
