@@ -26,6 +26,8 @@ type Entry struct {
 	Remote bool
 	// racy marks a file that had changed so recently that a further write might leave Info as it is.
 	racy bool
+	// pairs is of the name, or empty if unknown.
+	pairs Pairs
 }
 
 // Name is the last part of the path.

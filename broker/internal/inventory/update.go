@@ -192,9 +192,9 @@ func (p *pass) examine(n *node, dir *tree.Dir, name string, old *Entry, reported
 	}
 	entry := Entry{Info: recorded(info), Remote: n.remote}
 	if old != nil {
-		entry.Path, entry.Hidden, entry.Ignored = old.Path, old.Hidden, old.Ignored
+		entry.Path, entry.pairs, entry.Hidden, entry.Ignored = old.Path, old.pairs, old.Hidden, old.Ignored
 	} else {
-		entry.Path = tree.Join(n.path, name)
+		entry.Path, entry.pairs = tree.Join(n.path, name), PairsOf(name)
 	}
 	if old == nil || old.Info.IsDir() != info.IsDir() {
 		entry.Hidden = p.root.Rule().Hides(entry.Path, info.IsDir())

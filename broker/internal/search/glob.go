@@ -7,6 +7,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
+	"devrunner/broker/internal/inventory"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
@@ -23,6 +24,7 @@ type glob []plainGlob
 type plainGlob struct {
 	pattern                string
 	prefix, middle, suffix string
+	namePairs              inventory.Pairs
 }
 
 func parseGlob(pattern string) (glob, error) {
@@ -102,11 +104,20 @@ func newPlainGlob(pattern string) plainGlob {
 		}
 	}
 	literals = append(literals, pattern[start:])
-	// Beside **, a slash may stand for nothing.
-	for i := range literals {
+	var namePairs inventory.Pairs
+	for i, literal := range literals {
+		if slash := strings.LastIndexByte(literal, '/'); slash >= 0 {
+			namePairs, literal = 0, literal[slash+1:]
+		}
+		namePairs |= inventory.PairsOf(literal)
+		// Beside **, a slash may stand for nothing.
 		literals[i] = strings.Trim(literals[i], "/")
 	}
-	parsed := plainGlob{pattern: pattern, prefix: literals[0], suffix: literals[len(literals)-1]}
+	if strings.Contains(pattern, "[") || strings.Contains(pattern, `\/`) {
+		// Either may match a slash, so the name's part of the pattern is not known.
+		namePairs = 0
+	}
+	parsed := plainGlob{pattern: pattern, prefix: literals[0], suffix: literals[len(literals)-1], namePairs: namePairs}
 	if len(literals) > 2 {
 		parsed.middle = slices.MaxFunc(literals[1:len(literals)-1], func(a, b string) int { return len(a) - len(b) })
 	}
@@ -122,6 +133,15 @@ func (g glob) matches(path string) bool {
 		}
 	}
 	return false
+}
+
+// namePairs returns the pairs that the name of any match has.
+func (g glob) namePairs() inventory.Pairs {
+	pairs := g[0].namePairs
+	for _, plain := range g {
+		pairs &= plain.namePairs
+	}
+	return pairs
 }
 
 // cutFolder splits off the leading folders that every alternative names literally.

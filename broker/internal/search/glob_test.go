@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/text/unicode/norm"
 
+	"devrunner/broker/internal/inventory"
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
@@ -24,6 +25,9 @@ func checkShortcuts(t testing.TB, pattern, path string) {
 	}
 	if got := parsed.matches(path); got != want {
 		t.Fatalf("%q on %q: got %t", pattern, path, got)
+	}
+	if held := inventory.PairsOf(path[strings.LastIndexByte(path, '/')+1:]); want && held != 0 && parsed.namePairs()&^held != 0 {
+		t.Fatalf("%q on %q: the name lacks a pair that the pattern requires", pattern, path)
 	}
 	folder, rest := parsed.cutFolder()
 	if below, isBelow := strings.CutPrefix(path, folder); isBelow && rest.matches(below) != want || !isBelow && want && !strings.HasPrefix(folder, path+"/") {

@@ -29,7 +29,7 @@ func (s *Searcher) Find(ctx context.Context, where Where, nameContains string) (
 	}
 	defer s.prepareNext(in, false)
 	wanted := sensitive.Fold(nameContains)
-	return in.pick(ctx, where, in.fingerprint(where, "find", wanted), func(entry *inventory.Entry) bool { return nameHolds(entry.Path, wanted) })
+	return in.pick(ctx, where, in.fingerprint(where, "find", wanted), inventory.PairsOf(wanted), func(entry *inventory.Entry) bool { return nameHolds(entry.Path, wanted) })
 }
 
 // nameHolds reports whether a path's last name, folded, contains a folded text.
@@ -70,12 +70,12 @@ func (s *Searcher) Glob(ctx context.Context, where Where, pattern string) (*Name
 		return nil, err
 	}
 	defer s.prepareNext(in, false)
-	return in.pick(ctx, where, in.fingerprint(where, "glob", pattern), func(entry *inventory.Entry) bool {
+	return in.pick(ctx, where, in.fingerprint(where, "glob", pattern), rest.namePairs(), func(entry *inventory.Entry) bool {
 		return !entry.Info.IsDir() && rest.matches(in.relative(entry.Path))
 	})
 }
 
-func (s *scope) pick(ctx context.Context, where Where, fingerprint string, wants func(*inventory.Entry) bool) (*Names, error) {
+func (s *scope) pick(ctx context.Context, where Where, fingerprint string, pairs inventory.Pairs, wants func(*inventory.Entry) bool) (*Names, error) {
 	start, err := parseCursor(where.Cursor, fingerprint)
 	if err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (s *scope) pick(ctx context.Context, where Where, fingerprint string, wants
 		if i%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if !wants(entry) {
+		if !entry.NameMayHold(pairs) || !wants(entry) {
 			continue
 		}
 		if entry.Info.IsLink() {
