@@ -73,7 +73,10 @@ func (d *Dir) Entries() ([]Entry, error) {
 // Lstat describes one entry, hidden or not, without following a link.
 func (d *Dir) Lstat(name string) (Info, error) {
 	info, err := lstatAt(d.fd, name)
-	return info, Explain(err, Join(d.Path, name))
+	if err != nil {
+		return info, Explain(err, Join(d.Path, name))
+	}
+	return info, nil
 }
 
 // Close releases the folder.
