@@ -39,8 +39,10 @@ func Run(ctx context.Context, paths endpoint.Paths, idleExit time.Duration) erro
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
-	if err := os.RemoveAll(server.GrantFolder(paths.Socket)); err != nil {
-		return err
+	// The folder itself stays: a confined frontend may reach sockets in that very one.
+	stale, _ := os.ReadDir(server.GrantFolder(paths.Socket))
+	for _, socket := range stale {
+		_ = os.Remove(filepath.Join(server.GrantFolder(paths.Socket), socket.Name()))
 	}
 
 	core, err := service.New(paths, newLogger(), onDemand)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,11 +43,8 @@ func Connect(ctx context.Context, paths endpoint.Paths) (*grpc.ClientConn, error
 }
 
 // BrokerAnswers reports whether a broker is listening.
-func BrokerAnswers(ctx context.Context, paths endpoint.Paths) bool { return answers(ctx, paths.Socket) }
-
-func answers(ctx context.Context, socket string) bool {
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
-	return err == nil && conn.Close() == nil
+func BrokerAnswers(ctx context.Context, paths endpoint.Paths) bool {
+	return endpoint.Answers(ctx, paths.Socket)
 }
 
 // EnsureBroker starts a detached, on-demand broker unless one is listening.

@@ -4,15 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 
 	pb "devrunner/proto/devrunner/v1"
 	"devrunner/proto/endpoint"
@@ -32,7 +29,7 @@ func (s *Serving) startHTTP(ctx context.Context, frontend *exec.Cmd, paths endpo
 		return err
 	}
 	s.Server.Workspace, s.Server.URL = s.Grant.GetFolder(), "http://"+authority+"/mcp"
-	if socket, isSocket := strings.CutPrefix(options.Host, socketPrefix); isSocket {
+	if socket, isSocket := strings.CutPrefix(options.Host, endpoint.UnixPrefix); isSocket {
 		s.Server.Socket = socket
 	} else if host, _, err := net.SplitHostPort(authority); err == nil {
 		frontend.Args = append(frontend.Args, "--allow-host", host)
@@ -69,52 +66,26 @@ func tokenFile(paths endpoint.Paths, grant *pb.Grant) string {
 	return fmt.Sprintf("%s-%x", paths.HTTPToken(), folder[:8])
 }
 
-const socketPrefix = "unix:"
-
 // listen returns the bound socket and the host and port that name it in a URL.
 func listen(ctx context.Context, options ServeOptions) (listener *os.File, authority string, err error) {
-	if socket, isSocket := strings.CutPrefix(options.Host, socketPrefix); isSocket {
-		listener, err = listenUnix(ctx, socket)
+	address, host := options.Host, strings.Trim(options.Host, "[]")
+	if !strings.HasPrefix(address, endpoint.UnixPrefix) {
+		address = net.JoinHostPort(host, strconv.Itoa(options.Port))
+	}
+	bound, err := endpoint.Listen(ctx, address, options.NoAuth)
+	if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = bound.Close() }()
+	if socket, isSocket := bound.(*net.UnixListener); isSocket {
+		socket.SetUnlinkOnClose(false)
+		listener, err = socket.File()
 		return listener, "localhost", err
 	}
-	address, err := net.ResolveTCPAddr("tcp", net.JoinHostPort(strings.Trim(options.Host, "[]"), strconv.Itoa(options.Port)))
-	if err != nil {
-		return nil, "", err
-	}
-	if options.NoAuth && !address.IP.IsLoopback() {
-		return nil, "", errors.New("--no-auth works on loopback only: listening beyond it always needs the token")
-	}
-	bound, err := net.ListenTCP("tcp", address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, "", fmt.Errorf("port %d is already in use; choose another with --port, or --port 0 for any free one", options.Port)
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	defer func() { _ = bound.Close() }()
-	host := strings.Trim(options.Host, "[]")
-	if address.IP == nil || address.IP.IsUnspecified() {
+	port := bound.Addr().(*net.TCPAddr)
+	if port.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	listener, err = bound.File()
-	return listener, net.JoinHostPort(host, strconv.Itoa(bound.Addr().(*net.TCPAddr).Port)), err
-}
-
-func listenUnix(ctx context.Context, socket string) (*os.File, error) {
-	if answers(ctx, socket) {
-		return nil, fmt.Errorf("%s is already in use", socket)
-	}
-	if stale, err := os.Lstat(socket); err == nil && stale.Mode().Type() == fs.ModeSocket {
-		_ = os.Remove(socket)
-	}
-	bound, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = bound.Close() }()
-	if err := os.Chmod(socket, 0o600); err != nil {
-		return nil, err
-	}
-	bound.SetUnlinkOnClose(false)
-	return bound.File()
+	listener, err = bound.(*net.TCPListener).File()
+	return listener, net.JoinHostPort(host, strconv.Itoa(port.Port)), err
 }

@@ -5,6 +5,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -143,7 +144,10 @@ func (s *Server) openMainDoor() (*door, error) {
 }
 
 func (s *Server) openDoor(socket string, identify func(string) policy.Caller) (*door, error) {
-	listener, err := listen(socket)
+	if err := checkFolder(filepath.Dir(socket)); err != nil {
+		return nil, err
+	}
+	listener, err := endpoint.ListenUnix(s.stopping, socket)
 	if err != nil {
 		return nil, err
 	}

@@ -1,44 +1,11 @@
 package server
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"syscall"
 )
-
-// maxSocketPath is the shorter of the limits of macOS and Linux.
-const maxSocketPath = 103
-
-// listen binds a socket that only its owner can reach. The caller holds the
-// instance lock, so a socket already there is a dead broker's.
-func listen(socket string) (*net.UnixListener, error) {
-	if len(socket) > maxSocketPath {
-		return nil, fmt.Errorf("the socket path %s is longer than %d bytes; choose another with --socket or DEVRUNNER_SOCKET", socket, maxSocketPath)
-	}
-	if err := checkFolder(filepath.Dir(socket)); err != nil {
-		return nil, err
-	}
-	if stale, err := os.Lstat(socket); err == nil {
-		if stale.Mode().Type() != fs.ModeSocket {
-			return nil, fmt.Errorf("%s exists and is not a socket", socket)
-		}
-		if err := os.Remove(socket); err != nil {
-			return nil, err
-		}
-	}
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket, Net: "unix"})
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Chmod(socket, 0o600); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	return listener, nil
-}
 
 // checkFolder refuses a folder in which another user could put a socket of their own and collect credentials.
 func checkFolder(folder string) error {

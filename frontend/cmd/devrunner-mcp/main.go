@@ -8,23 +8,69 @@ import (
 	"os"
 
 	"devrunner/frontend/internal/bridge"
+	"devrunner/frontend/internal/confine"
 	"devrunner/frontend/internal/transport"
 	pb "devrunner/proto/devrunner/v1"
 	"devrunner/proto/endpoint"
 )
 
+const usage = `devrunner-mcp serves devrunner's tools over MCP: on stdio, or with --http on a port or socket.
+It needs a running broker. "devrunner serve" starts both.
+
+  devrunner-mcp
+  devrunner-mcp --http 127.0.0.1:8000
+
+`
+
+type options struct {
+	socket         string
+	workspaceTools bool
+	version        bool
+	check          bool
+	web            webOptions
+}
+
+func parseOptions() *options {
+	o := &options{}
+	flag.StringVar(&o.socket, "socket", "", "the broker's `socket` (default $"+endpoint.SocketVariable+", else in the state folder)")
+	flag.BoolVar(&o.workspaceTools, "workspace-tools", false, "list a workspace's tools, for the grant in $"+endpoint.GrantVariable)
+	flag.BoolVar(&o.version, "version", false, "print the version")
+	flag.BoolVar(&o.check, "check-confinement", false, "try what confinement must deny, and print the outcome as JSON")
+	o.web.define()
+	flag.Usage = func() {
+		fmt.Fprint(os.Stderr, usage)
+		flag.PrintDefaults()
+	}
+	if flag.Parse(); flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	return o
+}
+
 func main() {
-	if err := run(); err != nil {
+	if err := run(parseOptions()); err != nil {
 		fmt.Fprintln(os.Stderr, "devrunner-mcp:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
-	socket := flag.String("socket", "", "the broker's socket")
-	workspace := flag.Bool("workspace-tools", false, "list the workspace tools")
-	flag.Parse()
-	paths, err := endpoint.Locate(*socket)
+func run(o *options) error {
+	if o.version {
+		_, err := fmt.Println("devrunner-mcp version", endpoint.Version)
+		return err
+	}
+	if o.check {
+		return confine.Check()
+	}
+	if err := confine.ShedInheritance([]string{"HOME", endpoint.SocketVariable, endpoint.GrantVariable}, o.web.listenFD); err != nil {
+		return err
+	}
+	return serve(o)
+}
+
+func serve(o *options) error {
+	paths, err := endpoint.Locate(o.socket)
 	if err != nil {
 		return err
 	}
@@ -34,9 +80,19 @@ func run() error {
 			return err
 		}
 	}
+	listen := func(b *bridge.Bridge) error { return transport.Stdio(context.Background(), b, os.Stdin, os.Stdout) }
+	if o.web.isWanted() {
+		if listen, err = o.web.open(paths); err != nil {
+			return err
+		}
+	}
+	// Everything that needs a file or a port is done. No input has been read.
+	if err := confine.Self(paths.Socket); err != nil {
+		return fmt.Errorf("cannot confine itself, so it will not serve: %w", err)
+	}
 	set := pb.ToolSet_TOOL_SET_REGISTRY
-	if *workspace {
+	if o.workspaceTools {
 		set = pb.ToolSet_TOOL_SET_WORKSPACE
 	}
-	return transport.Stdio(context.Background(), bridge.New(set, paths.Socket, credential), os.Stdin, os.Stdout)
+	return listen(bridge.New(set, paths.Socket, credential))
 }
