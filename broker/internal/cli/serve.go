@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,9 @@ func serveCommand(a *app) *cobra.Command {
 				grant.Folder = a.absolute(folder)
 			} else if grant.GetAllowCommit() || len(grant.GetDownloadHosts()) > 0 {
 				return usageError("--allow-commit and --allow-download need --workspace; a registered project is granted things with `devrunner allow`")
+			}
+			if !slices.Contains(clients.Names, client) {
+				return usageError("--client must be one of " + strings.Join(clients.Names, ", "))
 			}
 			serving, err := owner.Serve(command.Context(), a.paths, options)
 			if err != nil {
@@ -73,6 +77,10 @@ func serveCommand(a *app) *cobra.Command {
 
 func announce(serving *owner.Serving, client string) error {
 	server := serving.Server
+	// Only the tunnel can reach a socket.
+	if server.Socket != "" {
+		client = clients.ChatGPT
+	}
 	snippets, err := clients.Config(client, server)
 	if err != nil {
 		return err

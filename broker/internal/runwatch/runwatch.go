@@ -92,7 +92,7 @@ func (w *Watch) End(ctx context.Context, tool string) (Result, error) {
 	}
 	defer unlock()
 	now, err := w.Inventories.Snapshot(ctx, w.root)
-	if err != nil {
+	if err != nil || now.Partial {
 		return Result{}, err
 	}
 	candidates := slices.DeleteFunc(now.ChangedSince(w.snapshot), w.wasUnseen)
