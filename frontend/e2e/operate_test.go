@@ -71,7 +71,7 @@ func TestDoctorAndLogWorkWithoutABroker(t *testing.T) {
 	h.StopBroker()
 	h.Folder(h.Paths.StateDir, harness.Files{"broker.sock": "in the way"})
 	report := h.TryOwner("doctor", "--json")
-	expectFinding(t, report, "socket", "failed", "is not a socket")
+	expectFinding(t, report, "socket", "failed", "did not start: "+h.Paths.Socket)
 	expectFinding(t, report, "confinement", "ok", "")
 	expectOutput(t, h.TryOwner("log"), 0, "AddProject")
 }

@@ -94,13 +94,16 @@ func checkConfinement(ctx context.Context, frontend string) []*pb.Finding {
 	if err == nil {
 		err = json.Unmarshal([]byte(answer), &report)
 	}
+	if err == nil && len(report.Enforced) == 0 {
+		err = errors.New("it was denied nothing")
+	}
 	if err != nil {
 		return []*pb.Finding{part.Failed(fmt.Sprintf("The frontend cannot confine itself: %v", err), "Run devrunner outside any container or sandbox that forbids it.")}
 	}
 	findings := []*pb.Finding{part.OK("%s denies the frontend: %s.", report.Mechanism, strings.Join(report.Enforced, ", "))}
 	if len(report.Unenforced) > 0 {
 		findings = append(findings, part.Warning("This system cannot deny the frontend: "+strings.Join(report.Unenforced, ", ")+".",
-			"A newer kernel with Landlock switched on closes the gap. The broker's own checks do not depend on it."))
+			"On Linux, a newer kernel with Landlock switched on closes the gap. The broker's own checks do not depend on it."))
 	}
 	return findings
 }
