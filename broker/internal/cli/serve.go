@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,8 +38,8 @@ func serveCommand(a *app) *cobra.Command {
 			} else if grant.GetAllowCommit() || len(grant.GetDownloadHosts()) > 0 {
 				return usageError("--allow-commit and --allow-download need --workspace; a registered project is granted things with `devrunner allow`")
 			}
-			if !slices.Contains(clients.Names, client) {
-				return usageError("--client must be one of " + strings.Join(clients.Names, ", "))
+			if _, err := clients.Config(client, clients.Server{URL: "http://localhost/mcp"}); err != nil {
+				return usageError(err.Error())
 			}
 			serving, err := owner.Serve(command.Context(), a.paths, options)
 			if err != nil {
