@@ -5,7 +5,7 @@ LDFLAGS = -s -w $(if $(VERSION),-X devrunner/proto/endpoint.Version=$(VERSION))
 REPO ?= .
 TOOLS ?= $(CURDIR)/.tools/bin
 
-.PHONY: build run test tools generate lint clean
+.PHONY: build run test tools generate lint scan-secrets clean
 
 build:
 	CGO_ENABLED=$(CGO) go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./broker/cmd/devrunner ./frontend/cmd/devrunner-mcp
@@ -16,6 +16,9 @@ run: build
 	@bin/devrunner add "$$DEVRUNNER_REPO"
 	@bin/devrunner serve $(SERVE_FLAGS)
 
+# Property tests draw the same cases on every run, unless RAPID_SEED says otherwise.
+test: export RAPID_SEED ?= 1
+test: export RAPID_NOFAILFILE = true
 test:
 	go test -timeout 40m $(TEST_FLAGS) ./...
 
@@ -28,13 +31,17 @@ $(CURDIR)/.tools/bin/buf: .tools/go.mod .tools/go.sum
 generate: tools
 	'$(TOOLS)/buf' format -w
 	PATH='$(TOOLS)':"$$PATH" buf generate --template proto/buf.gen.yaml
+	go generate ./...
 
 lint: tools
 	'$(TOOLS)/buf' lint
 	go vet ./...
 	'$(TOOLS)/golangci-lint' run
 
+scan-secrets:
+	go run github.com/zricethezav/gitleaks/v8@v8.30.1 git --no-banner --redact --verbose
+
 clean:
 	rm -rf bin dist
 
--include deploy/install.mk frontend/bench/bench.mk frontend/e2e/suites.mk
+include deploy/install.mk $(wildcard frontend/*/*.mk)

@@ -119,17 +119,13 @@ func TestRandomOperationsUndoToTheSameBytes(t *testing.T) {
 }
 
 func TestARunsChangesCanBeUndone(t *testing.T) {
-	t.Parallel()
-	h := harness.New(t)
+	h := sandboxHost(t)
 	repo := h.Repo("app", harness.Files{"clean.txt": "clean\n", "dirty.txt": "committed\n", "crlf.bat": "a\r\n", "tool.sh": "", ".gitattributes": "*.bat eol=crlf\n", ".gitignore": "*.log\n"})
 	repo.Write(harness.Files{"dirty.txt": "uncommitted\n", "untracked.txt": "untracked\n", "old.log": "ignored\n"})
 	client := h.Workspace(repo.Dir).Stdio()
 	before := repo.Snapshot(".git")
 
-	run := client.Try("run_command", harness.Args{"command": `echo x | tee clean.txt dirty.txt crlf.bat; rm untracked.txt; chmod +x tool.sh; mkdir -p new/er; ln -s x new/er/link; : > .gitignore`})
-	if run.Code() == "SANDBOX_BACKEND_UNAVAILABLE" {
-		harness.Need(t, "a working sandbox")
-	}
+	run := client.Call("run_command", harness.Args{"command": `echo x | tee clean.txt dirty.txt crlf.bat; rm untracked.txt; chmod +x tool.sh; mkdir -p new/er; ln -s x new/er/link; : > .gitignore`})
 	expectSame(t, fmt.Sprint(run.Strs("changedFiles")), "[.gitignore clean.txt crlf.bat dirty.txt new/er/link tool.sh untracked.txt]")
 	client.Fail("undo", harness.Args{}, "undone only when named")
 	client.Call("undo", harness.Args{"changeId": run.Str("changeId")})
