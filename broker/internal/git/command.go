@@ -51,6 +51,8 @@ type command struct {
 	// workTree is the folder that git works in. It is an empty one unless set,
 	// because git opens files by path and so follows a folder swapped for a link.
 	workTree string
+	// witness makes git finish even if the broker is killed. Git inherits the file, and so holds its lock until then.
+	witness *os.File
 }
 
 // reader consumes git's output. Returning errEnough stops git without a failure.
@@ -112,6 +114,9 @@ func (r *Runner) execute(ctx context.Context, c command, read reader) error {
 	process := exec.CommandContext(running, program, append(args, c.args...)...)
 	process.Dir, process.Env, process.Stdin, process.Stderr = c.workTree, slices.Concat(baseEnvironment, c.env), c.stdin, &stderr
 	process.SysProcAttr = processAttributes()
+	if c.witness != nil {
+		process.SysProcAttr, process.ExtraFiles = &syscall.SysProcAttr{Setpgid: true}, []*os.File{c.witness}
+	}
 	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGTERM) }
 	process.WaitDelay = stopPatience
 	stdout, err := process.StdoutPipe()

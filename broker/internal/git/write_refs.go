@@ -1,0 +1,168 @@
+package git
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+	"sync"
+
+	"devrunner/proto/fault"
+)
+
+// Move takes a ref from one commit to another. From is empty for a ref that must not exist yet.
+type Move struct {
+	Ref, From, To string
+	// Reason goes into the reflog.
+	Reason string
+}
+
+var accountName = sync.OnceValue(func() string {
+	if account, err := user.Current(); err == nil {
+		return account.Username
+	}
+	return "devrunner"
+})
+
+// writing adds what every command that writes needs. Without an identity, git
+// would refuse to commit or ask the network for the machine's name.
+func (r *Repo) writing(c command) command {
+	c.config = append(c.config,
+		"core.fsync=committed,index", "core.filesRefLockTimeout=2000", "reftable.lockTimeout=10000",
+		"user.name="+cmp.Or(r.settings.values["user.name"], accountName()),
+		"user.email="+cmp.Or(r.settings.values["user.email"], accountName()+"@localhost"))
+	return c
+}
+
+// write runs a command that writes, and returns its output without the final line end.
+func (r *Repo) write(ctx context.Context, c command) (string, error) {
+	output, err := r.run(ctx, r.writing(c))
+	return strings.TrimSuffix(string(output), "\n"), err
+}
+
+func stderrOf(err error) string {
+	if failure, ok := errors.AsType[*exitError](err); ok {
+		return failure.stderr
+	}
+	return ""
+}
+
+// BranchTip returns a well-formed branch's commit, or nothing if there is no such branch.
+func (r *Repo) BranchTip(ctx context.Context, branch string) (string, error) {
+	return r.refTip(ctx, branchPrefix+branch)
+}
+
+// CreateBranch makes a branch at a commit. witness may be nil.
+func (r *Repo) CreateBranch(ctx context.Context, branch, commit string, witness *os.File) error {
+	args := []string{"update-ref", "--no-deref", "-m", "branch: Created from " + commit, branchPrefix + branch, commit, ""}
+	_, err := r.write(context.WithoutCancel(ctx), command{args: args, witness: witness})
+	switch stderr := stderrOf(err); {
+	case strings.Contains(stderr, "reference already exists"):
+		return fault.Conflict("BRANCH_EXISTS", "Branch already exists: %s", branch).Then("Choose another name, or call git_worktree_create to work on it.")
+	case strings.Contains(stderr, "cannot create"):
+		return fault.Conflict("BRANCH_NAME_CLASH", "Invalid Git branch name: %s is a prefix of another branch's name, or starts with one.", branch).
+			Then("Choose another name: mcp/a and mcp/a/b cannot both exist.")
+	}
+	return err
+}
+
+// DeleteBranch deletes a branch if it still stands at commit.
+func (r *Repo) DeleteBranch(ctx context.Context, branch, commit string) error {
+	tip, err := r.BranchTip(ctx, branch)
+	if err == nil && tip == commit {
+		_, err = r.write(ctx, command{args: []string{"update-ref", "--no-deref", "-d", branchPrefix + branch, commit}})
+	}
+	return err
+}
+
+// advance locks a ref, runs step, which brings the index along, and only then
+// moves the ref. If the broker dies meanwhile, git sees its input end and unlocks.
+// It cannot be cancelled, since half of it would leave the checkout at odds with its branch.
+func (r *Repo) advance(ctx context.Context, move Move, witness *os.File, step func(context.Context) error) error {
+	ctx = context.WithoutCancel(ctx)
+	input, orders, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = input.Close(), orders.Close() }()
+	from := cmp.Or(move.From, strings.Repeat("0", len(move.To)))
+	if _, err := fmt.Fprintf(orders, "start\nupdate %s %s %s\nprepare\n", move.Ref, move.To, from); err != nil {
+		return err
+	}
+	var stepErr error
+	transaction := r.writing(command{args: []string{"update-ref", "-m", move.Reason, "--stdin"}, stdin: input, witness: witness})
+	err = r.stream(ctx, transaction, func(answers *bufio.Reader) (err error) {
+		defer func() { _ = orders.Close() }()
+		for answer := ""; answer != "prepare: ok\n"; {
+			if answer, err = answers.ReadString('\n'); err != nil {
+				return err
+			}
+		}
+		if stepErr = step(ctx); stepErr == nil {
+			_, err = orders.WriteString("commit\n")
+		}
+		return err
+	})
+	if stderr := stderrOf(err); strings.Contains(stderr, "but expected") || strings.Contains(stderr, "already exists") {
+		return fault.Conflict("BRANCH_MOVED", "Someone else moved the branch meanwhile, so nothing was changed.").Then("Try again.")
+	}
+	return cmp.Or(stepErr, err)
+}
+
+// Resume finishes a move that a crash cut short, if the index has already made it.
+func (r *Repo) Resume(ctx context.Context, move Move) error {
+	head, err := r.Head(ctx)
+	if err != nil || head.ref() != move.Ref || head.Commit != move.From {
+		return err
+	}
+	changes, err := r.treeChanges(ctx, move.From, move.To)
+	if err != nil {
+		return err
+	}
+	lagging, err := r.indexChanges(ctx, move.To)
+	moved := pathsOf(changes)
+	if err != nil || slices.ContainsFunc(lagging, func(pair filePair) bool { return moved[pair.path] }) {
+		return err
+	}
+	return r.advance(ctx, move, nil, func(context.Context) error { return nil })
+}
+
+func (h Head) ref() string {
+	if h.Branch == "" {
+		return "HEAD"
+	}
+	return branchPrefix + h.Branch
+}
+
+// treeChanges lists the paths that differ between two commits or trees, with no renames.
+func (r *Repo) treeChanges(ctx context.Context, from, to string) ([]filePair, error) {
+	return r.pairs(ctx, command{args: r.diffArgs("diff-tree", "-r", "--no-renames", r.orEmptyTree(from), to)})
+}
+
+// indexChanges lists the paths at which the index differs from a commit, with no renames.
+func (r *Repo) indexChanges(ctx context.Context, commit string) ([]filePair, error) {
+	return r.pairs(ctx, command{args: r.diffArgs("diff-index", "--cached", "--no-renames", r.orEmptyTree(commit))})
+}
+
+func pathsOf(pairs []filePair) map[string]bool {
+	paths := make(map[string]bool, len(pairs))
+	for _, pair := range pairs {
+		paths[pair.path] = true
+	}
+	return paths
+}
+
+// NameSome lists the first few of some paths, for a message.
+func NameSome(paths []string) string {
+	const most = 10
+	sorted := slices.Sorted(slices.Values(paths))
+	if len(sorted) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(sorted[:most], ", "), len(sorted)-most)
+	}
+	return strings.Join(sorted, ", ")
+}
