@@ -32,10 +32,10 @@ func fixThroughMCP(t *testing.T, h *harness.Host, source *harness.Folder, tool s
 	return s
 }
 
-func runInFolder(h *harness.Host, folder *harness.Folder, program string, args ...string) string {
+func runInFolder(h *harness.Host, folder *harness.Folder, program string, args ...string) {
 	command := h.Command(program, args...)
 	command.Dir = folder.Dir
-	return strings.TrimSpace(h.MustRun(command))
+	h.MustRun(command)
 }
 
 const failingSumCheck = `const sum = add(one, 2); if (sum !== 3) throw new Error("the sum is " + sum);`
