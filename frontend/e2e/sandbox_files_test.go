@@ -181,6 +181,7 @@ func TestSandboxSetsAPlantedGitAside(t *testing.T) {
 	s.refuses("echo x >data/config", "echo x >nested/.git/HEAD")
 	result := s.run(`for d in . a node_modules/x credentials/x sealed locked/in; do mkdir -p $d/.git/hooks; done
 		mkdir b c; echo 'gitdir: ../x' >b/.git; ln -s ../x c/.GIT; chmod 555 sealed; chmod 111 locked/in locked`)
+	mustSucceed(t, os.Chmod(s.Path("sealed"), 0o700))
 	wantHint(t, result, ".git.untrusted-")
 	var left []string
 	mustSucceed(t, filepath.WalkDir(s.Dir, func(path string, entry os.DirEntry, err error) error {

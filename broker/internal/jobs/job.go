@@ -114,7 +114,11 @@ func (j *Job) Wait(ctx context.Context, patience time.Duration, report func(text
 	}
 	j.mutex.Lock()
 	j.waiters++
-	reported := reporter{job: j, at: j.end()}
+	reported := reporter{job: j}
+	// A caller that has the job's id has also been given its output so far.
+	if j.isKnown {
+		reported.at = j.end()
+	}
 	j.mutex.Unlock()
 	defer func() { j.leave(err == nil) }()
 	for {
