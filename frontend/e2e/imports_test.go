@@ -54,7 +54,7 @@ func TestEachPowerHasOneDoor(t *testing.T) {
 		{"reach the network", `http\.(Client|Transport|Get|Post|DefaultClient)\b|net\.Dial`, []string{"download", "github", "sandbox"}},
 		{"use the secret store", `go-keychain`, []string{"secrets"}},
 		{"hand out a project's root or the right to write in it", `tree\.Open\(|\.AllowWrites\(`, []string{"policy", "journal", "sandbox", "worktree"}},
-		{"list secrets' names", `"id_rsa"|"\.env"`, []string{"sensitive"}},
+		{"list secrets' names", `"id_rsa"|"\*?\.pem"`, []string{"sensitive"}},
 		{
 			// All but tree open only the broker's own files, git's data or the system's.
 			"open files by path", `\bos\.(Open|OpenFile|OpenRoot|ReadFile|ReadDir|WriteFile|Create|DirFS)\(|unix\.Open(at2?)?\(`,
