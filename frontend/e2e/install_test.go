@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"devrunner/frontend/e2e/harness"
 )
 
@@ -99,7 +97,7 @@ func doTheMainJob(t *testing.T, h *harness.Host, prefix string, repo *harness.Fo
 		return h.MustRun(asOrdinaryUser(h.Command(filepath.Join(prefix, "bin", "devrunner"), args...)))
 	}
 	// The harness cannot stop the broker of another user, who is not admitted to the socket.
-	defer syscall.Kill(int(gjson.Get(owner("status", "--json"), "pid").Int()), syscall.SIGTERM) //nolint:errcheck // A broker that stays fails the test.
+	defer owner("stop")
 	client := h.StdioCommand(asOrdinaryUser(configuredCommand(t, h, owner("connect", "claude-desktop")))).Initialize()
 	defer client.Close()
 	owner("add", repo.Dir)
