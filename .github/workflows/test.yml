@@ -44,7 +44,10 @@ jobs:
       - name: Install the programs that tests need
         run: |
           brew install git grpcurl ripgrep
-          npm install --global pnpm@10
+          npm install --global --ignore-scripts pnpm@10
+          cp -R .ci/mcp "$RUNNER_TEMP/mcp"
+          npm ci --prefix "$RUNNER_TEMP/mcp" --ignore-scripts
+          echo "$RUNNER_TEMP/mcp/node_modules/.bin" >>"$GITHUB_PATH"
           echo "DEVRUNNER_TEST_GIT=$(brew --prefix)/bin/git" >>"$GITHUB_ENV"
       - run: make lint
       - run: make test TEST_FLAGS=-race
