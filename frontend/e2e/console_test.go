@@ -38,7 +38,6 @@ func (b *consoleBrowser) expectNoMarkup() {
 
 // One browser goes through all parts, since it is slow to start. Each part builds on the last.
 func TestConsoleInABrowser(t *testing.T) {
-	t.Parallel()
 	harness.Need(t, "chromium")
 	h := sandboxHost(t)
 	app := h.Repo("app", harness.Files{
