@@ -3,15 +3,10 @@ package inventory
 import (
 	"context"
 	"io/fs"
-	"slices"
-	"time"
 
 	"devrunner/broker/internal/tree"
 	"devrunner/proto/fault"
 )
-
-// pollInterval is the least pause between two looks at folders that have no watcher.
-const pollInterval = 200 * time.Millisecond
 
 // Guarded lists what a command must be kept from, at any depth, in ignored folders too.
 type Guarded struct {
@@ -69,38 +64,6 @@ func (g *Guarded) add(f *folder) {
 				g.Unreadable = append(g.Unreadable, entry)
 			}
 			g.add(content)
-		}
-	}
-}
-
-// WaitForHidden returns the hidden entries that were created or replaced since known, once there are any.
-func (c *Cache) WaitForHidden(ctx context.Context, root *tree.Root, known *Guarded) ([]*Entry, error) {
-	knownIDs := make(map[string]tree.FileID, len(known.Hidden))
-	for _, entry := range known.Hidden {
-		knownIDs[entry.Path] = entry.Info.ID
-	}
-	for {
-		inventory := c.inventoryOf(root)
-		arrival, started := inventory.watcher.nextArrival(), time.Now()
-		current, err := c.Guarded(ctx, root)
-		if err != nil {
-			return nil, err
-		}
-		added := slices.DeleteFunc(slices.Clone(current.Hidden), func(entry *Entry) bool { return knownIDs[entry.Path] == entry.Info.ID })
-		if len(added) > 0 {
-			return added, nil
-		}
-		var poll <-chan time.Time
-		if inventory.hasUnwatched.Load() {
-			// Looking takes at most a tenth of one core.
-			poll = time.After(max(pollInterval, 10*time.Since(started)))
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-inventory.lifetime.Done():
-		case <-arrival:
-		case <-poll:
 		}
 	}
 }

@@ -104,7 +104,7 @@ func (c *Cache) newWatcher(root *tree.Root) *watcher {
 	if c.watches == nil {
 		return nil
 	}
-	watcher, err := newWatcher(c.watches, root.Rule(), c.sweepSoon)
+	watcher, err := newWatcher(c.watches, c.sweepSoon)
 	if err != nil {
 		c.log.Warn("cannot watch a project, so each call checks its files", zap.String("root", root.Path()), zap.Error(err))
 	}

@@ -137,25 +137,6 @@ func TestGuardedNamesFoldersThatCannotBeListed(t *testing.T) {
 	})
 }
 
-func TestWaitForHiddenReportsNewAndReplacedEntries(t *testing.T) {
-	onBothPaths(t, []string{".env", "draft"}, func(f *fixture) {
-		for path, change := range map[string]func(){
-			".env":           func() { f.must(os.Rename(f.at("draft"), f.at(".env"))) },
-			"dist/new/x.key": func() { f.write("dist/new/x.key", "") },
-		} {
-			known, found := f.guarded(), make(chan []*Entry)
-			go func() {
-				ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
-				defer cancel()
-				added, _ := f.cache.WaitForHidden(ctx, f.root, known)
-				found <- added
-			}()
-			change()
-			f.want(pathsOf(<-found), path)
-		}
-	})
-}
-
 // expiring is a context that ends after it has been asked a number of times.
 type expiring struct {
 	context.Context

@@ -26,10 +26,9 @@ type inventory struct {
 	usedAt  time.Time
 	entries atomic.Int64
 	// passes counts the passes that have begun.
-	passes       atomic.Uint64
-	sketched     atomic.Bool
-	hasUnwatched atomic.Bool
-	guarded      atomic.Pointer[guardedAt]
+	passes   atomic.Uint64
+	sketched atomic.Bool
+	guarded  atomic.Pointer[guardedAt]
 
 	// turn is a lock that a caller can stop waiting for. It guards the rest.
 	turn      chan struct{}

@@ -129,7 +129,6 @@ func (p *pass) read(n *node) ([]*Entry, error) {
 		// The watch comes first, so that no change falls between it and the listing.
 		if n.remote || !p.watcher.add(n, dir) {
 			p.watcher.remove(n)
-			p.hasUnwatched.Store(true)
 		}
 	}
 

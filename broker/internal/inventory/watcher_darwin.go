@@ -3,7 +3,6 @@ package inventory
 import (
 	"errors"
 
-	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
 )
 
@@ -16,11 +15,10 @@ type (
 
 func newWatchBudget() *watchBudget { return nil }
 
-func newWatcher(*watchBudget, *sensitive.Rule, func()) (*watcher, error) {
+func newWatcher(*watchBudget, func()) (*watcher, error) {
 	return nil, errors.ErrUnsupported
 }
 
-func (*watcher) nextArrival() <-chan struct{}            { return nil }
 func (*watcher) takeChanges() (map[*node]*changes, bool) { return nil, true }
 func (*watcher) report(*node, string)                    {}
 func (*watcher) add(*node, *tree.Dir) bool               { return false }

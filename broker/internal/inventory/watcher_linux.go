@@ -45,7 +45,6 @@ func newWatchBudget() *watchBudget {
 // the call that caused it returns, so emptying the queue is a barrier. The nil watcher watches nothing.
 type watcher struct {
 	budget      *watchBudget
-	rule        *sensitive.Rule
 	onDeparture func()
 	file        *os.File
 
@@ -55,16 +54,15 @@ type watcher struct {
 	nodes      map[int]*node
 	changed    map[*node]*changes
 	incomplete bool
-	arrival    chan struct{}
 }
 
-func newWatcher(budget *watchBudget, rule *sensitive.Rule, onDeparture func()) (*watcher, error) {
+func newWatcher(budget *watchBudget, onDeparture func()) (*watcher, error) {
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
 	w := &watcher{
-		budget: budget, rule: rule, onDeparture: onDeparture, fd: fd, file: os.NewFile(uintptr(fd), "inotify"),
+		budget: budget, onDeparture: onDeparture, fd: fd, file: os.NewFile(uintptr(fd), "inotify"),
 		buffer: make([]byte, 16<<10), nodes: map[int]*node{},
 	}
 	poller, err := w.file.SyscallConn()
@@ -102,7 +100,6 @@ func (w *watcher) drain() {
 func (w *watcher) record(watch int, event uint32, name string) {
 	if event&unix.IN_Q_OVERFLOW != 0 {
 		w.incomplete = true
-		w.announceArrival()
 	}
 	n := w.nodes[watch]
 	if n == nil {
@@ -127,9 +124,6 @@ func (w *watcher) record(watch int, event uint32, name string) {
 	if event&(departures|unix.IN_MOVE_SELF) != 0 && n.parent == nil {
 		w.onDeparture()
 	}
-	if event&arrivals != 0 && w.arrival != nil && (event&unix.IN_ISDIR != 0 || w.rule.Hides(tree.Join(n.path, name), false)) {
-		w.announceArrival()
-	}
 }
 
 func (w *watcher) changesOf(n *node) *changes {
@@ -140,26 +134,6 @@ func (w *watcher) changesOf(n *node) *changes {
 		w.changed[n] = &changes{}
 	}
 	return w.changed[n]
-}
-
-func (w *watcher) announceArrival() {
-	if w.arrival != nil {
-		close(w.arrival)
-		w.arrival = nil
-	}
-}
-
-// nextArrival returns a channel that closes when a hidden entry, or a folder that may hold one, next appears.
-func (w *watcher) nextArrival() <-chan struct{} {
-	if w == nil {
-		return nil
-	}
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	if w.arrival == nil {
-		w.arrival = make(chan struct{})
-	}
-	return w.arrival
 }
 
 // takeChanges returns every change to a watched folder since the last call, unless some were lost.
