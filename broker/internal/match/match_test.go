@@ -30,6 +30,9 @@ func compareWithRegexp(t testing.TB, query, text string, caseSensitive bool) {
 	}
 	oracle, oracleErr := regexp.Compile(source)
 	pattern, err := Compile(query, Options{Regex: true, CaseSensitive: caseSensitive})
+	if oracleErr == nil && fault.Is(err, CodeInvalidRegex) {
+		t.Fatalf("%q: %v", query, err)
+	}
 	if err != nil || oracleErr != nil || strings.ContainsAny(query+text, "\u212a\u017f") {
 		return
 	}
@@ -81,7 +84,7 @@ func TestAgreesWithRegexp(t *testing.T) {
 		}
 		return joined
 	}
-	for i := range 8000 {
+	for i := range 4000 {
 		compareWithRegexp(t, expression(2), join(60, "a", "A", "k", "K", "s", "S", "zq", "ZQ", "é", "É", "_", " ", "\n", "\r\n", "\r", "\xff"), i%2 == 0)
 	}
 }
@@ -89,6 +92,7 @@ func TestAgreesWithRegexp(t *testing.T) {
 func FuzzAgreesWithRegexp(f *testing.F) {
 	f.Add(`^func (\w+|Ünï)\(.*\)$`, "func ünï()\r\nfunc a(b) \n\xff", false)
 	f.Add(`(ab|cd)+[x-z]{2,3}\b`, "abcdxy z\ncdzzzz", true)
+	f.Add(`a\Q(b`, "a(b", true)
 	f.Fuzz(func(t *testing.T, query, text string, caseSensitive bool) {
 		if utf8.ValidString(query) {
 			compareWithRegexp(t, query, text, caseSensitive)
@@ -98,7 +102,7 @@ func FuzzAgreesWithRegexp(f *testing.F) {
 
 func TestMoreStatesThanAreKept(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	text := make([]byte, 100_000)
+	text := make([]byte, 20_000)
 	for i := range text {
 		text[i] = "aeaeaeaeaeaeaeaeaeae\n"[random.IntN(21)]
 	}

@@ -49,29 +49,31 @@ func Compile(query string, options Options) (*Pattern, error) {
 		return nil, fault.Invalid("QUERY_INVALID", "The query holds a line break, and a search looks at one line at a time.").
 			Then("Search for one of its lines, with contextLines to see the rest.")
 	}
-	flags := syntax.Perl
 	if !options.Regex {
-		flags |= syntax.Literal
+		query = regexp.QuoteMeta(query)
 	}
 	if !options.CaseSensitive {
-		flags |= syntax.FoldCase
+		query = "(?i)" + query
 	}
-	parsed, err := syntax.Parse(query, flags)
+	parsed, err := syntax.Parse(query, syntax.Perl)
 	if err != nil {
 		return nil, explain(err)
 	}
 	if expandedSize(parsed) > maxExpandedSize {
 		return nil, errTooLarge
 	}
-	parsed = keepFoldingWithinASCII(parsed)
-	source := "(" + parsed.String() + ")"
+	if _, err := syntax.Parse(query+`\E`, syntax.Perl); err == nil {
+		// The query ends inside \Q, which would quote what is put after it.
+		query += `\E`
+	}
+	source := "(" + query + ")"
 	if options.WholeWord {
 		source = "(?:^|" + notWord + ")" + source + "(?:$|" + notWord + ")"
 	}
 	pattern := &Pattern{}
-	whole, err := syntax.Parse(source, syntax.Perl)
-	if err == nil {
-		pattern.program, err = syntax.Compile(whole.Simplify())
+	if parsed, err = syntax.Parse(source, syntax.Perl); err == nil {
+		parsed = keepFoldingWithinASCII(parsed).Simplify()
+		pattern.program, err = syntax.Compile(parsed)
 	}
 	if err == nil {
 		pattern.locator, err = regexp.Compile(source)
@@ -80,7 +82,7 @@ func Compile(query string, options Options) (*Pattern, error) {
 		return nil, explain(err)
 	}
 	literals := analysis{folded: foldsCase(parsed)}
-	pattern.Required = literals.of(parsed.Simplify()).clauses()
+	pattern.Required = literals.of(parsed).clauses()
 	pattern.probes = cheapestProbes(pattern.Required, literals.folded)
 	return pattern, nil
 }
@@ -107,7 +109,7 @@ func explain(err error) error {
 	if problem.Code == syntax.ErrLarge || problem.Code == syntax.ErrNestingDepth {
 		return errTooLarge
 	}
-	return fault.Invalid(CodeInvalidRegex, "Invalid regular expression: %s: `%.100s`.", problem.Code, problem.Expr).
+	return fault.Invalid(CodeInvalidRegex, "Invalid regular expression: %s: `%.100s`.", problem.Code, strings.TrimPrefix(problem.Expr, "(?i)")).
 		Then("Use RE2 syntax, which has no lookaround or backreferences, or leave regex off to search for the text as it is.")
 }
 

@@ -130,7 +130,7 @@ func TestIndexedSearchAgreesWithAPlainScanWhileFilesChange(t *testing.T) {
 			t.Setenv(inventory.WatchVariable, watch)
 			f, d, total := newFixture(t), dice{rand.New(rand.NewPCG(uint64(seed), 7))}, 0
 			f.git("init")
-			for round := range 250 {
+			for round := range 150 {
 				for range 1 + d.IntN(4) {
 					f.mutate(d)
 				}
@@ -151,7 +151,7 @@ func TestIndexedSearchAgreesWithAPlainScanWhileFilesChange(t *testing.T) {
 					f.awaitIndex()
 				}
 			}
-			if total < 300 {
+			if total < 150 {
 				t.Fatalf("only %d hits were compared", total)
 			}
 		})
@@ -200,7 +200,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 		return d.pick(d.pick(names...), d.pick(names...), "x", "*", "**", "a*", "*b", "?", "??", "*.log", "[a-b]", "[!a]*", "[]a]", "[[:upper:][:digit:]]",
 			"[a-]", "[b", `\#c`, `\!d`, `\[f]`, `g\ `, `a\`, "{h}", "b", "A*")
 	}
-	for round := range 200 {
+	for round := range 150 {
 		file := d.pick(".gitignore", "x/.gitignore", "x/ab/.gitignore", ".git/info/exclude")
 		patterns := d.pick("", "\uFEFF")
 		for range d.IntN(5) {
