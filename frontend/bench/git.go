@@ -120,7 +120,8 @@ func createAndRemoveWorktree(t *turn) {
 		}), -1)
 		syscall.Sync()
 	}
-	made := t.timed("git_worktree_create", harness.Args{"branch": fmt.Sprint("mcp/worktree-", t.number)})
+	made := st.createWorktree(t.route, fmt.Sprint("mcp/worktree-", t.number))
+	t.record("git_worktree_create", made.Elapsed)
 	expectWhole(made.Str("root"))
 	t.expect(removal.timed("git_worktree_remove", harness.Args{"project": made.Str("project")}).Bool("removed"), true)
 	syscall.Sync()

@@ -23,14 +23,16 @@ var (
 	sandboxPeer    = peer{name: "srt", program: "srt.mjs"}
 )
 
-// offline prepares a command that has no network, and whose children end with it.
+// offline prepares a command that has no network.
 func offline(h *harness.Host, command ...string) *exec.Cmd {
-	return h.Command("bwrap", append([]string{"--dev-bind", "/", "/", "--proc", "/proc", "--unshare-net", "--unshare-pid", "--die-with-parent"}, command...)...)
+	return h.Command("bwrap", append([]string{"--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"}, command...)...)
 }
 
 func (p peer) start(h *harness.Host, cache, folder string) *harness.Client {
 	command := offline(h, "node", filepath.Join(cache, "peers", p.program))
 	command.Dir = folder
+	// Offline, its reports would fail and cost it time.
+	command.Env = append(command.Env, "DESKTOP_COMMANDER_DISABLE_TELEMETRY=1")
 	if p.takesFolder {
 		command.Args = append(command.Args, folder)
 	}

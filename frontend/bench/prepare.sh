@@ -6,7 +6,7 @@
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 target=$1/$2
-draft=$target.draft
+draft=$target.draft-$$
 linux=${LINUX_SOURCE:-/usr/src/linux-source-6.1.tar.xz}
 
 if [ "$2" = peers ]; then
@@ -15,7 +15,8 @@ elif [ -d "$target" ]; then
 	exit
 fi
 echo "Preparing $target" >&2
-rm -rf "$draft"
+trap 'rm -rf "$draft"' EXIT
+trap 'exit 1' INT TERM
 mkdir -p "$draft"
 cd "$draft"
 

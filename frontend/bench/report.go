@@ -186,7 +186,7 @@ func (r *report) markdown() string {
 			fmt.Fprintf(&page, "| %s |\n", strings.Join(cells, " | "))
 		}
 	}
-	fmt.Fprintf(&page, "%s\n\nTimes are in milliseconds. The run took %.0f s and checked %d answers, with %d failures.\n", r.setting, r.took.Seconds(), r.checked, len(r.failures))
+	fmt.Fprintf(&page, "%s\n\nTimes are in milliseconds. MiB is resident memory after the operation: broker and frontend, or the peer. The run took %.0f s and checked %d answers, with %d failures.\n", r.setting, r.took.Seconds(), r.checked, len(r.failures))
 	for _, t := range r.tables {
 		var compared, all [][]string
 		for _, measured := range t.rows {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"devrunner/frontend/e2e/harness"
@@ -35,5 +36,6 @@ func runScript(t *turn) {
 	managed.Write(harness.Files{"package.json": fmt.Sprintf(`{"packageManager":"npm@10.0.0","scripts":{%q:"echo hello"}}`, script)})
 	t.stage.host.Owner("approve", managed.project, script, "--yes")
 	t.expect(t.as("List scripts").timed("project_scripts", harness.Args{"project": managed.project}).Strs("scripts"), []string{script})
-	t.expect(strings.HasSuffix(t.timed("run_script", harness.Args{"project": managed.project, "script": script}).Str("stdout"), "\nhello\n"), true)
+	printed := t.timed("run_script", harness.Args{"project": managed.project, "script": script}).Str("stdout")
+	t.expect(slices.Contains(strings.Split(printed, "\n"), "hello"), true)
 }

@@ -18,7 +18,6 @@ type scope struct {
 	report   *report
 	name     string
 	cleanups []func()
-	failed   bool
 }
 
 type abandoned struct{}
@@ -43,15 +42,16 @@ func untilAbandoned(work func()) {
 }
 
 func (s *scope) Helper()                {}
-func (s *scope) Failed() bool           { return s.failed }
 func (s *scope) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+
+// Failed would have the harness print the servers' logs, and bury the failure.
+func (s *scope) Failed() bool { return false }
 
 func (s *scope) Logf(format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "%s: %s\n", s.name, fmt.Sprintf(format, args...))
 }
 
 func (s *scope) Errorf(format string, args ...any) {
-	s.failed = true
 	s.report.fail(s.name + ": " + fmt.Sprintf(format, args...))
 }
 

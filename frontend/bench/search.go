@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"devrunner/frontend/e2e/harness"
@@ -71,11 +70,10 @@ func (q query) call(t *turn) (tool string, args harness.Args) {
 	return "search_files", harness.Args{"pattern": q.text, "maxResults": mostHits}
 }
 
-// timedWhole draws until an answer fits one page: a search that stops early would flatter us.
-func (t *turn) timedWhole(draw func() (tool string, args harness.Args)) harness.Result {
+// timedWhole asks anew until an answer fits one page: a search that stops early would flatter us.
+func (t *turn) timedWhole(ask func() (tool string, result harness.Result)) harness.Result {
 	for {
-		tool, args := draw()
-		if result := t.untimed(tool, args); !result.Bool("truncated") {
+		if tool, result := ask(); !t.succeeded(tool, result).Bool("truncated") {
 			t.record(tool, result.Elapsed)
 			return result
 		}
@@ -85,28 +83,28 @@ func (t *turn) timedWhole(draw func() (tool string, args harness.Args)) harness.
 func searchFor(draw func(*corpus) query) func(*turn) {
 	return func(t *turn) {
 		var q query
-		ours := t.timedWhole(func() (string, harness.Args) {
+		ours := t.timedWhole(func() (string, harness.Result) {
 			q = draw(t.stage.corpus)
-			return q.call(t)
+			tool, args := q.call(t)
+			return tool, t.try(tool, args)
 		})
 		t.compareWithRipgrep(q, ours)
 	}
 }
 
 func searchFirst(t *turn) {
-	for isWhole := false; !isWhole && !t.failed; {
-		q := rareLiteral(t.stage.corpus)
-		var ours harness.Result
+	var q query
+	ours := t.timedWhole(func() (string, harness.Result) {
+		q = rareLiteral(t.stage.corpus)
+		ours := harness.Result{IsError: true, Text: "no fresh broker"}
 		t.within(t.name, func(s *scope) {
 			h := harness.New(s)
 			t.stage.register(h)
 			ours = unchecked(h.Stdio()).Try(q.call(t))
 		})
-		if isWhole = !t.succeeded("search_text", ours).Bool("truncated"); isWhole {
-			t.record("search_text", ours.Elapsed)
-			t.compareWithRipgrep(q, ours)
-		}
-	}
+		return "search_text", ours
+	})
+	t.compareWithRipgrep(q, ours)
 }
 
 func (t *turn) compareWithRipgrep(q query, ours harness.Result) {
@@ -117,6 +115,7 @@ func (t *turn) compareWithRipgrep(q query, ours harness.Result) {
 }
 
 // searchCommon has a peer that starts a search in one call and hands out its hits in others.
+// Only the first is timed, which favours the peer.
 func searchCommon(t *turn) {
 	word := t.stage.commonWord()
 	ours := t.timed(query{text: word}.call(t))
@@ -130,8 +129,7 @@ func searchCommon(t *turn) {
 		return
 	}
 	commander := t.stage.peerClient(commanderPeer)
-	started := time.Now()
-	page := commander.Call("start_search", harness.Args{
+	page := t.askPeer(commanderPeer, "start_search", harness.Args{
 		"path": t.stage.checkout.Dir, "pattern": word, "searchType": "content", "literalSearch": true, "ignoreCase": false, "contextLines": 0, "maxResults": mostHits,
 	})
 	session := commanderSession.FindString(page.Text)
@@ -139,7 +137,6 @@ func searchCommon(t *turn) {
 		page = commander.Call("get_more_search_results", harness.Args{"sessionId": session, "length": mostHits})
 		isDone = strings.Count(page.Text, "\n📄") >= mostHits || strings.Contains(page.Text, "\nStatus: COMPLETED")
 	}
-	t.recordPeer(commanderPeer, time.Since(started))
 	commander.Call("stop_search", harness.Args{"sessionId": session})
 	// The peer's hits come in no order, so two full pages need not share any.
 	if theirs := hitsIn(strings.ReplaceAll(page.Text, t.stage.checkout.Dir+"/", ""), commanderHit); len(theirs) < mostHits {
@@ -151,9 +148,9 @@ func searchCommon(t *turn) {
 
 func findByName(t *turn) {
 	var part string
-	ours := t.timedWhole(func() (string, harness.Args) {
+	ours := t.timedWhole(func() (string, harness.Result) {
 		part = t.stage.fromName(func(stem, _ string) string { return stem })
-		return "find_files", harness.Args{"nameContains": part, "maxResults": mostHits}
+		return "find_files", t.try("find_files", harness.Args{"nameContains": part, "maxResults": mostHits})
 	})
 	pattern := "*"
 	for _, letter := range part {
@@ -168,11 +165,11 @@ func findByName(t *turn) {
 
 func glob(t *turn) {
 	var pattern string
-	ours := t.timedWhole(func() (string, harness.Args) {
+	ours := t.timedWhole(func() (string, harness.Result) {
 		pattern = t.stage.fromName(func(stem, extension string) string {
 			return "**/" + stem[:2+t.stage.random.IntN(len(stem)-2)] + "*" + extension
 		})
-		return "glob_files", harness.Args{"pattern": pattern}
+		return "glob_files", t.try("glob_files", harness.Args{"pattern": pattern})
 	})
 	t.compareListings(pattern, ours.Strs("paths"))
 }

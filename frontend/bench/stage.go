@@ -128,14 +128,29 @@ func (st *stage) hostOf(way route) *harness.Host {
 func (st *stage) peerClient(p peer) *harness.Client {
 	if st.peers[p] == nil {
 		st.peers[p] = p.start(st.host, st.cache, st.checkout.Dir)
+		if p == sandboxPeer {
+			// It stops its proxies only when its input ends.
+			st.Cleanup(func() { st.peers[p].Close() })
+		}
 	}
 	return st.peers[p]
+}
+
+// createWorktree waits for a checkout that goes on as a job, and counts that time too.
+func (st *stage) createWorktree(way route, branch string) harness.Result {
+	made := st.clients[way].Call("git_worktree_create", harness.Args{"project": project, "branch": branch})
+	for isDone := made.Bool("created"); !isDone; {
+		job := st.clients[way].Call("job_output", harness.Args{"project": project, "jobId": made.Str("jobId")})
+		made.Elapsed += job.Elapsed
+		isDone = !job.Bool("running")
+	}
+	return made
 }
 
 // managedWorktree makes, on first use, the worktree that commits and scripts need.
 func (st *stage) managedWorktree() *worktree {
 	if st.worktree == nil {
-		made := st.clients[registryStdio].Call("git_worktree_create", harness.Args{"project": project, "branch": "mcp/bench"})
+		made := st.createWorktree(registryStdio, "mcp/bench")
 		st.worktree = &worktree{made.Str("project"), st.host.Folder(made.Str("root"), nil)}
 		syscall.Sync()
 	}
