@@ -56,9 +56,9 @@ func TestEachPowerHasOneDoor(t *testing.T) {
 		{"hand out a project's root or the right to write in it", `tree\.Open\(|\.AllowWrites\(`, []string{"policy", "journal", "sandbox", "worktree"}},
 		{"list secrets' names", `"id_rsa"|"\*?\.pem"`, []string{"sensitive"}},
 		{
-			// All but tree open only the broker's own files, git's data or the system's.
+			// All but tree open only the files of the broker, of git or of the system, or a copy that is not yet in a project.
 			"open files by path", `\bos\.(Open|OpenFile|OpenRoot|ReadFile|ReadDir|WriteFile|Create|DirFS)\(|unix\.Open(at2?)?\(`,
-			[]string{"tree", "atomicfile", "audit", "auditview", "autostart", "daemon", "doctor", "git", "inventory", "journal", "owner", "registry", "sandbox", "toolchain", "worktree"},
+			[]string{"tree", "atomicfile", "audit", "auditview", "autostart", "daemon", "dependencies", "doctor", "git", "inventory", "journal", "owner", "registry", "sandbox", "toolchain", "worktree"},
 		},
 	}
 	for name, files := range listPackages(t, "GoFiles", "./broker/internal/...") {
