@@ -67,6 +67,9 @@ func (r *Repo) AddWorktree(ctx context.Context, folder, branch, commit string) e
 			return err
 		}
 	}
+	if err := r.seed(ctx, linked, commit); err != nil {
+		return err
+	}
 	_, err = linked.run(ctx, command{args: []string{"read-tree", "--reset", "-u", commit}, config: []string{"checkout.workers=0"}, workTree: folder})
 	return err
 }

@@ -46,6 +46,12 @@ func (f *File) CloneTo(destination string) error {
 	return Explain(os.Chtimes(destination, time.Time{}, time.Unix(0, f.Info.Modified)), f.Path)
 }
 
+// HasChanged reports whether the file was written since it was opened.
+func (f *File) HasChanged() bool {
+	now, err := fstat(f.fd)
+	return err != nil || now != f.Info
+}
+
 // CloneEntry is CloneTo for the file at rel. A link is copied as a link.
 func (r *Root) CloneEntry(rel, destination string) error {
 	if target, err := r.Readlink(rel); err == nil {

@@ -155,7 +155,7 @@ func unsaved(ctx context.Context, worktree *policy.Project, repo *git.Repo, forc
 	}
 	save := slices.DeleteFunc(ignored, func(rel string) bool { return dependencies.CanBeMadeAgain(worktree.Tree, rel) })
 	for _, change := range status.Changes {
-		if _, err := worktree.Tree.Lstat(change.Path); err == nil || change.Hidden && change.Unstaged != git.Deleted {
+		if _, err := worktree.Tree.LstatAny(change.Path); err == nil {
 			save = append(save, change.Path)
 		}
 	}
