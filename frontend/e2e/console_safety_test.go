@@ -216,3 +216,11 @@ func TestConsoleGivesNewLinksToTheBrowserAndOnEnter(t *testing.T) {
 		}
 	}
 }
+
+func TestConsoleStartsABrokerWhenNoneComesBack(t *testing.T) {
+	t.Parallel()
+	h := harness.New(t)
+	tab := startConsole(t, h).signIn()
+	h.KillBroker()
+	harness.Eventually(t, "an on-demand broker answers the page", func() bool { return tab.call("GetStatus", "{}").Get("result.onDemand").Bool() })
+}
