@@ -67,7 +67,7 @@ export function changesCard(signal) {
         const { changes } = select.value ? await call("ListChanges", { scope }) : { changes: [] };
         return changes.length > 0
           ? changes.map((each) => row(scope, each))
-          : empty("undo", "No changes to undo", "Each edit that the AI makes is listed here, and can be taken back.");
+          : empty("undo", "No changes to undo", "Each edit that the AI makes can be taken back here.");
       }),
   );
   return card("Recent changes", select, body);

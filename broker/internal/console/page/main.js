@@ -114,7 +114,15 @@ function showConsole() {
 }
 
 await signIn();
-await refresh();
+refresh();
+// The first status is enough to draw: the registry and the branches can take longer.
+await new Promise((resolve) =>
+  watch(
+    signedIn.signal,
+    () => Boolean(state.status ?? state.outage),
+    (isKnown) => isKnown && resolve(true),
+  ),
+);
 showConsole();
 watch(
   signedIn.signal,
