@@ -27,6 +27,15 @@ func (r *Repo) Tips(ctx context.Context, prefix string) ([]Tip, error) {
 	return tips, err
 }
 
+// MergedTips lists, sorted, the commits of those branches that base's history holds. base may be empty.
+func (r *Repo) MergedTips(ctx context.Context, prefix, base string) ([]string, error) {
+	if base == "" {
+		return nil, nil
+	}
+	listed, err := r.git(ctx, "for-each-ref", "--format=%(objectname)", "--merged="+base, branchPrefix+prefix)
+	return slices.Sorted(strings.FieldsSeq(listed)), err
+}
+
 // CountAhead counts the commits in tip's history that base's lacks. base may be empty.
 func (r *Repo) CountAhead(ctx context.Context, base, tip string) (int, error) {
 	args := []string{"rev-list", "--count", tip}

@@ -42,7 +42,7 @@ func (m *Manager) ListPending(ctx context.Context, name string) (pending []Pendi
 		if err != nil {
 			return nil, nil, err
 		}
-		pending, err = m.branchesOf(ctx, cmp.Or(entry.Source, name), snapshot)
+		pending, err = m.branchesOf(ctx, cmp.Or(entry.Source, name), "", snapshot)
 		return slices.DeleteFunc(pending, func(p Pending) bool { return entry.Managed && p.Worktree != entry.Name || !p.isWaiting() }), nil, err
 	}
 	projects, _ := snapshot.List()
@@ -50,7 +50,7 @@ func (m *Manager) ListPending(ctx context.Context, name string) (pending []Pendi
 		if project.Managed {
 			continue
 		}
-		found, err := m.branchesOf(ctx, project.ID, snapshot)
+		found, err := m.branchesOf(ctx, project.ID, "", snapshot)
 		if err != nil && !fault.Is(err, git.CodeNotARepository) && !fault.Is(err, codeNested) {
 			problems = append(problems, project.Name+": "+fault.From(err).Cause)
 		}
@@ -61,8 +61,8 @@ func (m *Manager) ListPending(ctx context.Context, name string) (pending []Pendi
 
 func (p Pending) isWaiting() bool { return p.Ahead > 0 || p.Worktree != "" }
 
-// branchesOf describes every mcp/* branch of a source project.
-func (m *Manager) branchesOf(ctx context.Context, name string, snapshot *registry.Snapshot) ([]Pending, error) {
+// branchesOf describes one mcp/* branch of a source project, or all if only is empty.
+func (m *Manager) branchesOf(ctx context.Context, name, only string, snapshot *registry.Snapshot) ([]Pending, error) {
 	source, err := m.Policy.Open(name)
 	if err != nil {
 		return nil, err
@@ -72,10 +72,16 @@ func (m *Manager) branchesOf(ctx context.Context, name string, snapshot *registr
 		return nil, err
 	}
 	tips, err := repo.Tips(ctx, policy.ManagedBranchPrefix)
+	tips = slices.DeleteFunc(tips, func(tip git.Tip) bool { return only != "" && tip.Branch != only })
 	if err != nil || len(tips) == 0 {
 		return nil, err
 	}
 	target, err := repo.Head(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Landed branches pile up, and one question settles them all.
+	merged, err := repo.MergedTips(ctx, policy.ManagedBranchPrefix, target.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +97,9 @@ func (m *Manager) branchesOf(ctx context.Context, name string, snapshot *registr
 	branches := make([]Pending, len(tips))
 	for i, tip := range tips {
 		branches[i] = Pending{Tip: tip, Source: source.Name, Worktree: worktrees[tip.Branch], Target: target, project: source, repo: repo}
+		if _, isMerged := slices.BinarySearch(merged, tip.Commit); isMerged {
+			continue
+		}
 		if branches[i].Ahead, err = repo.CountAhead(ctx, target.Commit, tip.Commit); err != nil {
 			return nil, err
 		}
@@ -112,11 +121,11 @@ func (m *Manager) find(ctx context.Context, name, branch string) (Pending, error
 	if entry.Managed {
 		source, branch = entry.Source, cmp.Or(branch, entry.Branch)
 	}
-	branches, err := m.branchesOf(ctx, source, snapshot)
+	branches, err := m.branchesOf(ctx, source, branch, snapshot)
 	if err != nil {
 		return Pending{}, err
 	}
-	branches = slices.DeleteFunc(branches, func(p Pending) bool { return p.Branch != branch && (branch != "" || !p.isWaiting()) })
+	branches = slices.DeleteFunc(branches, func(p Pending) bool { return branch == "" && !p.isWaiting() })
 	switch len(branches) {
 	case 0:
 		return Pending{}, fault.NotFound("NOTHING_PENDING", "%s has no %s.", source, cmp.Or(branch, "pending branch")).Then("`devrunner review` lists what is pending.")
