@@ -2,9 +2,9 @@
 package audit
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -64,30 +64,58 @@ func (l *Log) append(line []byte) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	current, err := os.Stat(l.file.Filename)
-	if err == nil && l.opened != nil && os.SameFile(current, l.opened) {
-		_, err = l.file.Write(line)
-		return err
+	if err != nil || l.opened == nil || !os.SameFile(current, l.opened) {
+		if err := l.prepare(); err != nil {
+			return err
+		}
 	}
-	_ = l.file.Close()
-	if err := l.prepare(); err != nil {
-		return err
+	if _, err = l.file.Write(line); err != nil {
+		_ = l.prepare()
 	}
-	_, err = l.file.Write(line)
 	return err
 }
 
 // prepare makes the file private before lumberjack opens it, which would
 // otherwise rename aside whatever it cannot open.
 func (l *Log) prepare() error {
+	l.opened = nil
+	_ = l.file.Close()
 	if err := os.MkdirAll(filepath.Dir(l.file.Filename), 0o700); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(l.file.Filename, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(l.file.Filename, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	l.opened, err = file.Stat()
-	return errors.Join(err, file.Close())
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err == nil {
+		err = dropTornLine(file, info.Size())
+	}
+	if err == nil {
+		l.opened = info
+	}
+	return err
+}
+
+// dropTornLine removes what a full disk or a power cut left of a line, which would spoil the next one.
+func dropTornLine(file *os.File, size int64) error {
+	block := make([]byte, 4096)
+	end := size
+	for end > 0 {
+		start := max(0, end-int64(len(block)))
+		if _, err := file.ReadAt(block[:end-start], start); err != nil {
+			return err
+		}
+		kept := bytes.LastIndexByte(block[:end-start], '\n') + 1
+		if end = start + int64(kept); kept > 0 {
+			break
+		}
+	}
+	if end == size {
+		return nil
+	}
+	return file.Truncate(end)
 }
 
 // Close releases the file.
