@@ -21,8 +21,10 @@ var knownFailures = []struct {
 	code, cause, next string
 }{
 	{[]string{".lock': File exists", "cannot lock references"}, "GIT_LOCKED", "another git process holds a lock", "Try again. If no git is running, the owner can delete the stale .lock file."},
-	{[]string{"No space left", "quota exceeded"}, "DISK_FULL", "the disk is full", "The owner must free some disk space."},
+	{[]string{"No space left", "quota exceeded", "Out of diskspace"}, "DISK_FULL", "the disk is full", "The owner must free some disk space."},
 	{[]string{"Permission denied", "insufficient permission"}, "GIT_PERMISSION_DENIED", "a file of the repository may not be opened", "The owner can check who owns the .git folder."},
+	// Git gives no reason for these.
+	{[]string{"couldn't write", "unable to write"}, "DISK_FULL", "a file could not be written, as happens on a full disk", "The owner must free some disk space."},
 	{[]string{"bad config", "bad boolean config", "bad numeric config", "invalid value for"}, "GIT_CONFIG_INVALID", "a git configuration file is malformed", "The owner can see where with `git status`."},
 	{[]string{"unknown repository extension"}, "GIT_FORMAT_UNSUPPORTED", "the repository needs a newer git than the broker's", "The owner can put a newer git on the broker's PATH."},
 	{[]string{"index file", "bad signature"}, "GIT_INDEX_DAMAGED", "the index is damaged", "The owner can see how with `git status`."},

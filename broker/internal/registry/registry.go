@@ -6,9 +6,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -168,9 +168,13 @@ func (r *Registry) store(source []byte) error {
 		return err
 	}
 	// A registry that is a link into the owner's dotfiles stays one.
-	if err := atomicfile.Write(RealPath(r.paths.Registry()), indented); err != nil {
-		return fault.Failed("CONFIG_WRITE_FAILED", "%s cannot be written: %v.", filepath.Base(r.paths.Registry()), errors.Unwrap(err)).
-			Then("The owner can check the disk and the folder's permissions.")
+	err = atomicfile.Write(RealPath(r.paths.Registry()), indented)
+	errno, isSystemError := errors.AsType[syscall.Errno](err)
+	switch {
+	case !isSystemError:
+		return err
+	case errno == syscall.ENOSPC || errno == syscall.EDQUOT:
+		return fault.Conflict("DISK_FULL", "No space is left to write projects.json.").Then("The owner must free some disk space.")
 	}
-	return nil
+	return fault.Failed("CONFIG_WRITE_FAILED", "projects.json cannot be written: %v.", errno).Then("The owner can check the disk and the folder's permissions.")
 }
