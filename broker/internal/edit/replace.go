@@ -58,6 +58,9 @@ func (r Replacement) in(rel string, content []byte) ([]byte, error) {
 	for i, match := range matches {
 		with := []byte(r.New)
 		if r.ExpandGroups {
+			if longestExpansion(r.New, match) > journal.MaxFileBytes {
+				return nil, journal.ErrFileTooLarge(rel)
+			}
 			with = pattern.Expand(nil, with, file.text, match)
 		}
 		if size += len(with) - (match[1] - match[0]); size > journal.MaxFileBytes {
@@ -91,12 +94,11 @@ func narrowest(file view, start, end int, with []byte) splice {
 func (r Replacement) find(text []byte) (pattern *regexp.Regexp, matches [][]int, err error) {
 	isKept := func(match []int) bool { return !r.WholeWord || isWholeWord(text, match[0], match[1]) }
 	if r.Regex {
-		if pattern, err = regexp.Compile("(?m)" + r.Old); err != nil {
-			return nil, nil, fault.Invalid("REGEX_INVALID", "oldText is not a valid regular expression: %.300v", err).Then("Use RE2 syntax, which has no look-around.")
+		if pattern, err = compileFor(r.Old, text); err != nil {
+			return nil, nil, err
 		}
-		const mostCandidates = 20 * maxMatches
-		if matches = pattern.FindAllSubmatchIndex(text, mostCandidates); len(matches) == mostCandidates {
-			return pattern, matches, nil
+		if matches, err = findCandidates(pattern, text, regexPatience); err != nil || len(matches) == maxCandidates {
+			return pattern, matches, err
 		}
 		return pattern, slices.DeleteFunc(matches, func(match []int) bool { return !isKept(match) }), nil
 	}
