@@ -10,6 +10,9 @@ import (
 	"devrunner/proto/fault"
 )
 
+// maxOpenDrafts bounds the descriptors that one change holds.
+const maxOpenDrafts = 128
+
 // execution carries a change's actions out on disk.
 type execution struct {
 	writer  *tree.Writer
@@ -22,8 +25,16 @@ func draftTag(id string, rel Path) string { return id + "-" + shortHash(string(r
 
 // run stores all new content before it changes any name, so that a full disk
 // or a cancelled call stops it while the project is still untouched.
-func (e execution) run(ctx context.Context) error {
+func (e execution) run(ctx context.Context) (err error) {
 	drafts, err := e.stage(ctx)
+	defer func() {
+		for _, draft := range drafts {
+			if err != nil {
+				draft.Remove()
+			}
+			draft.Close()
+		}
+	}()
 	if err != nil {
 		return err
 	}
@@ -47,10 +58,12 @@ func (e execution) stage(ctx context.Context) (map[*action]tree.Draft, error) {
 			continue
 		}
 		draft, err := e.writer.Stage(planned.path(), draftTag(e.id, planned.Path), planned.after, Entry{State: planned.After}.fileMode())
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
+		if drafts[planned] = draft; len(drafts) > maxOpenDrafts {
+			draft.Close()
 		}
-		drafts[planned] = draft
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return drafts, err
+		}
 	}
 	return drafts, nil
 }

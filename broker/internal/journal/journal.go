@@ -24,13 +24,15 @@ type Journal struct {
 	pending string
 	index   *index
 	locks   rootLocks
-	log     *zap.Logger
+	// largeTurn is full while a large change is under way.
+	largeTurn chan struct{}
+	log       *zap.Logger
 }
 
 // Open loads the journal in folder and settles what a crash interrupted. A
 // journal that cannot be used refuses changes; reads go on.
 func Open(folder string, log *zap.Logger) *Journal {
-	j := &Journal{pending: filepath.Join(folder, "pending"), log: log}
+	j := &Journal{pending: filepath.Join(folder, "pending"), largeTurn: make(chan struct{}, 1), log: log}
 	var err error
 	if j.index, err = loadIndex(filepath.Join(folder, "changes")); err != nil && !errors.Is(err, os.ErrNotExist) {
 		log.Error("undo journal cannot be read", zap.Error(err))
@@ -63,7 +65,8 @@ func (j *Journal) Apply(ctx context.Context, writer *tree.Writer, request Reques
 			return j.replay(first, request)
 		}
 	}
-	plan := newPlan(writer.Root)
+	plan, end := j.beginPlan(ctx, writer.Root)
+	defer end()
 	if err := build(plan); err != nil {
 		return nil, err
 	}

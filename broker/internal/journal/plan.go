@@ -1,6 +1,10 @@
 package journal
 
 import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
 	"path"
 	"slices"
 
@@ -11,7 +15,9 @@ import (
 const (
 	maxChangeBytes = 512 << 20
 	maxSteps       = 10_000
-	newDirMode     = 0o755
+	// largeChangeBytes is where a change starts to wait for other large ones, in any project, so that their memory does not add up.
+	largeChangeBytes = 8 << 20
+	newDirMode       = 0o755
 )
 
 // Plan is a project as a change would leave it. Reads see the plan's earlier
@@ -22,15 +28,39 @@ type Plan struct {
 	byPath  map[string]*action
 	actions []*action
 	bytes   int64
+	// admit is asked before the plan grows to a size. It may wait, or end the plan.
+	admit func(bytes int64) error
 }
 
-func newPlan(root *tree.Root) *Plan { return &Plan{Root: root, byPath: map[string]*action{}} }
+func newPlan(root *tree.Root) *Plan {
+	return &Plan{Root: root, byPath: map[string]*action{}, admit: func(int64) error { return nil }}
+}
+
+// beginPlan returns a plan that ends with its call and takes turns with other large ones, until end is called.
+func (j *Journal) beginPlan(ctx context.Context, root *tree.Root) (plan *Plan, end func()) {
+	plan, hasTurn := newPlan(root), false
+	plan.admit = func(bytes int64) error {
+		if !hasTurn && bytes > largeChangeBytes {
+			select {
+			case j.largeTurn <- struct{}{}:
+				hasTurn = true
+			case <-ctx.Done():
+			}
+		}
+		return ctx.Err()
+	}
+	return plan, func() {
+		if hasTurn {
+			<-j.largeTurn
+		}
+	}
+}
 
 func (p *Plan) at(rel string) (*action, error) {
 	if planned, ok := p.byPath[rel]; ok {
 		return planned, nil
 	}
-	entry, seen, err := Observe(p.Root, rel)
+	entry, seen, err := observe(p.Root, rel, func(size int64) error { return p.admit(p.bytes + size) })
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +75,7 @@ func (p *Plan) charge(bytes int64) error {
 	if p.bytes += bytes; p.bytes > maxChangeBytes || len(p.actions) > maxSteps {
 		return fault.TooLarge("CHANGE_TOO_LARGE", "One change may handle 512 MiB and 10,000 paths.").Then("Split it into several calls.")
 	}
-	return nil
+	return p.admit(p.bytes)
 }
 
 // Get returns what will be at rel.
@@ -106,13 +136,24 @@ func (p *Plan) Rename(from, to string) error {
 	return nil
 }
 
-// describeMoved does without the hash of a file that is too large to read.
+// describeMoved keeps no file's content, and does without the hash of one that is too large to change.
 func describeMoved(root *tree.Root, rel string) (State, error) {
-	entry, info, err := Observe(root, rel)
-	if fault.Is(err, codeFileTooLarge) {
-		return State{Kind: kindFile, Mode: info.Mode.Perm(), Size: info.Size}, nil
+	if info, err := root.Lstat(rel); err != nil || !info.Mode.IsRegular() {
+		entry, _, err := Observe(root, rel)
+		return entry.State, err
 	}
-	return entry.State, err
+	file, err := root.OpenExact(rel)
+	if err != nil {
+		return State{}, err
+	}
+	defer file.Close()
+	state := State{Kind: kindFile, Mode: file.Info.Mode.Perm(), Size: file.Info.Size}
+	if state.Size <= MaxFileBytes {
+		hash := sha256.New()
+		_, err = io.Copy(hash, file.Reader())
+		state.Hash = hex.EncodeToString(hash.Sum(nil))
+	}
+	return state, err
 }
 
 // effects returns the actions that change something.

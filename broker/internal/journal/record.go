@@ -72,7 +72,7 @@ func openRecord(path string) (*record, error) {
 		stored.close()
 		return nil, fault.Conflict(codeTooNew, "That change was recorded by a later devrunner.").Then("The owner can upgrade.")
 	}
-	if err != nil || stored.Version < 1 || slices.ContainsFunc(stored.Steps, isMalformed) {
+	if err != nil || stored.Version < 1 || len(stored.Steps) == 0 || slices.ContainsFunc(stored.Steps, isMalformed) {
 		stored.close()
 		return nil, errDamaged(path)
 	}

@@ -92,8 +92,8 @@ func rollBack(writer *tree.Writer, pending string) error {
 	for _, step := range interrupted.Steps {
 		writer.Discard(string(step.Path), draftTag(interrupted.ID, step.Path))
 	}
-	plan, err := planReversal(writer.Root, interrupted, func(step Step) bool { return isDone(writer.Root, step) || isHalfDone(writer.Root, step) })
-	if err != nil {
+	plan := newPlan(writer.Root)
+	if err := plan.reverse(interrupted, func(step Step) bool { return isDone(writer.Root, step) || isHalfDone(writer.Root, step) }); err != nil {
 		return err
 	}
 	return execution{writer: writer, id: interrupted.ID, actions: plan.effects()}.run(context.Background())

@@ -71,6 +71,11 @@ func (e Entry) fileMode() fs.FileMode {
 
 // Observe reads what is at rel now, without following a link.
 func Observe(root *tree.Root, rel string) (Entry, tree.Info, error) {
+	return observe(root, rel, func(int64) error { return nil })
+}
+
+// observe asks admit before it reads a file into memory.
+func observe(root *tree.Root, rel string, admit func(size int64) error) (Entry, tree.Info, error) {
 	info, err := root.Lstat(rel)
 	switch {
 	case fault.Is(err, tree.CodeNotFound) || fault.Is(err, tree.CodeNotADirectory):
@@ -91,15 +96,16 @@ func Observe(root *tree.Root, rel string) (Entry, tree.Info, error) {
 	if file.Info.Size > MaxFileBytes {
 		return Entry{}, info, ErrFileTooLarge(rel)
 	}
+	if err := admit(file.Info.Size); err != nil {
+		return Entry{}, info, err
+	}
 	content, err := file.Bytes()
 	return NewEntry(content, file.Info.Mode), file.Info, err
 }
 
-const codeFileTooLarge = "FILE_TOO_LARGE"
-
 // ErrFileTooLarge refuses a file past MaxFileBytes.
 func ErrFileTooLarge(rel string) error {
-	return fault.TooLarge(codeFileTooLarge, "File exceeds safe edit limit of 128 MiB, so the change could not be undone: %s", rel).
+	return fault.TooLarge("FILE_TOO_LARGE", "File exceeds safe edit limit of 128 MiB, so the change could not be undone: %s", rel).
 		Then("Ask the owner to make this change.")
 }
 

@@ -30,8 +30,9 @@ func (j *Journal) Undo(ctx context.Context, writer *tree.Writer, id string) (*Ch
 		return nil, err
 	}
 	defer original.close()
-	plan, err := planUndo(writer.Root, original)
-	if err != nil {
+	plan, end := j.beginPlan(ctx, writer.Root)
+	defer end()
+	if err := plan.undo(original); err != nil {
 		return nil, err
 	}
 	change := newChange(writer.Root, "undo", plan.effects())
@@ -62,30 +63,30 @@ func (j *Journal) choose(project, id string) (entry, error) {
 	return entry{}, nothing.Then("To redo, pass the changeId that undo returned.")
 }
 
-func planUndo(root *tree.Root, original *record) (*Plan, error) {
+func (p *Plan) undo(original *record) error {
 	var changed []string
 	for _, step := range original.Steps {
-		now, err := describeMoved(root, string(step.Path))
+		now, err := describeMoved(p.Root, string(step.Path))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		// A folder that the change made may be gone, and one that it removed may be back.
 		isSpent := step.From == "" && !step.Before.hasContent() && !step.After.hasContent() && now.matches(step.Before)
 		if !now.matches(step.After) && !isSpent {
 			changed = append(changed, string(step.Path))
-		} else if step.From != "" && !isDone(root, step) {
+		} else if step.From != "" && !isDone(p.Root, step) {
 			changed = append(changed, string(step.From))
 		}
 	}
 	if len(changed) > 0 {
-		return nil, errChangedSince(original.ID, changed)
+		return errChangedSince(original.ID, changed)
 	}
-	return planReversal(root, original, func(Step) bool { return true })
+	return p.reverse(original, func(Step) bool { return true })
 }
 
-// planReversal plans taking back the chosen steps. It goes by path, so that a
+// reverse plans taking back the chosen steps. It goes by path, so that a
 // folder returns before what belongs in it.
-func planReversal(root *tree.Root, original *record, chosen func(Step) bool) (*Plan, error) {
+func (p *Plan) reverse(original *record, chosen func(Step) bool) error {
 	var order []int
 	for i, step := range original.Steps {
 		if chosen(step) {
@@ -93,14 +94,13 @@ func planReversal(root *tree.Root, original *record, chosen func(Step) bool) (*P
 		}
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(original.Steps[a].Path, original.Steps[b].Path) })
-	plan := newPlan(root)
 	for _, i := range order {
-		if err := revert(plan, original, i); err != nil {
-			return nil, err
+		if err := revert(p, original, i); err != nil {
+			return err
 		}
 	}
-	plan.keepOccupiedFolders()
-	return plan, nil
+	p.keepOccupiedFolders()
+	return nil
 }
 
 func errChangedSince(id string, paths []string) error {
@@ -113,6 +113,9 @@ func revert(plan *Plan, original *record, i int) error {
 	step := original.Steps[i]
 	if step.From != "" {
 		return plan.Rename(string(step.Path), string(step.From))
+	}
+	if err := plan.admit(plan.bytes + step.Before.Size); err != nil {
+		return err
 	}
 	before, err := original.before(i)
 	if err != nil {

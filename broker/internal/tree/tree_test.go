@@ -168,3 +168,15 @@ func FuzzNoPathReachesASecret(f *testing.F) {
 		}
 	})
 }
+
+func TestADraftIsRemovedFromAFolderThatWasRenamed(t *testing.T) {
+	root, at := rootBeside(t, map[string]string{"sub/a.txt": "a"})
+	draft, err := root.AllowWrites().Stage("sub/a.txt", "tag", []byte("x"), 0o600)
+	succeed(t, err)
+	defer draft.Close()
+	succeed(t, os.Rename(at("sub"), at("renamed")))
+	draft.Remove()
+	if left, err := os.ReadDir(at("renamed")); err != nil || len(left) != 1 {
+		t.Fatal(left, err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
 
@@ -20,7 +21,17 @@ type Writer struct{ *Root }
 func (r *Root) AllowWrites() *Writer { return &Writer{Root: r} }
 
 // Draft is the content of a file or link, stored under a temporary name.
-type Draft struct{ path string }
+type Draft struct {
+	path string
+	// folder finds the draft even after someone has renamed that.
+	folder *os.File
+}
+
+// Close lets go of the draft's folder. Discard can still find the draft by its path.
+func (d Draft) Close() { _ = d.folder.Close() }
+
+// Remove deletes a draft that is still open, unless it was published.
+func (d Draft) Remove() { _ = unix.Unlinkat(int(d.folder.Fd()), path.Base(d.path), 0) }
 
 func draftIn(dir, tag string) Draft { return Draft{path: Join(dir, ".devrunner-"+tag+".tmp")} }
 
@@ -41,11 +52,19 @@ func (w *Writer) Stage(rel, tag string, content []byte, mode fs.FileMode) (Draft
 	for dir := path.Dir(rel); ; dir = path.Dir(dir) {
 		draft := draftIn(dir, tag)
 		err := w.inParent(draft.path, func(dir int, name string) error {
-			if mode&fs.ModeSymlink != 0 {
+			held, err := unix.FcntlInt(uintptr(dir), unix.F_DUPFD_CLOEXEC, 0)
+			if err != nil {
+				return err
+			}
+			if draft.folder = newFile(held, rel); mode&fs.ModeSymlink != 0 {
 				return unix.Symlinkat(string(content), dir, name)
 			}
 			return writeDraft(dir, name, path.Base(rel), content, mode)
 		})
+		if err != nil {
+			draft.Remove()
+			draft.Close()
+		}
 		if dir == "." || !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ENOTDIR) && !errors.Is(err, unix.ELOOP) {
 			return draft, Explain(err, rel)
 		}
