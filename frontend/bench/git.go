@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"devrunner/frontend/e2e/harness"
 )
@@ -110,7 +109,6 @@ func createBranch(t *turn) {
 	t.expect(t.timed("git_create_branch", harness.Args{"branch": branch}).Str("commitId"), t.stage.checkout.Git("rev-parse", branch))
 }
 
-// createAndRemoveWorktree syncs between the steps, so that none pays for writing out the one before.
 func createAndRemoveWorktree(t *turn) {
 	st, removal := t.stage, t.as("Remove a worktree")
 	expectWhole := func(root string) {
@@ -118,19 +116,18 @@ func createAndRemoveWorktree(t *turn) {
 			_, err := os.Lstat(filepath.Join(root, name))
 			return err != nil && !t.isSensitive(name)
 		}), -1)
-		syscall.Sync()
 	}
 	made := st.createWorktree(t.route, fmt.Sprint("mcp/worktree-", t.number))
 	t.record("git_worktree_create", made.Elapsed)
 	expectWhole(made.Str("root"))
 	t.expect(removal.timed("git_worktree_remove", harness.Args{"project": made.Str("project")}).Bool("removed"), true)
-	syscall.Sync()
+	st.settle()
 	if t.route == t.row.lead {
 		root := filepath.Join(st.host.Dir, fmt.Sprint("peer-", t.number))
 		t.askPeer(gitPeer, "git_worktree", harness.Args{"path": st.checkout.Dir, "mode": "add", "worktreePath": root})
 		expectWhole(root)
 		removal.askPeer(gitPeer, "git_worktree", harness.Args{"path": st.checkout.Dir, "mode": "remove", "worktreePath": root})
-		syscall.Sync()
+		st.settle()
 	}
 }
 

@@ -54,7 +54,7 @@ func parseOptions() (o options, err error) {
 	only := flag.String("ops", "", "a `list` of what to measure, by default all of: "+strings.Join(known, ", "))
 	flag.IntVar(&o.samples[quick], "samples", 100, "timed calls on each route, after the first, of an operation on one file")
 	flag.IntVar(&o.samples[scan], "scan-samples", 11, "the same, of one that may visit the whole tree or start a program")
-	flag.IntVar(&o.samples[slow], "slow-samples", 3, "the same, of one that takes seconds on the large tree")
+	flag.IntVar(&o.samples[slow], "slow-samples", 3, "the same, of one that takes seconds on the large tree; routes after the first get one")
 	flag.Parse()
 
 	isComma := func(r rune) bool { return r == ',' }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"syscall"
 	"time"
 
 	"devrunner/frontend/e2e/harness"
@@ -21,7 +20,7 @@ const (
 	costs
 )
 
-// targets say, by tree, how many times faster than the peer an operation should be.
+// targets say, by the size of the tree, how many times faster than the peer an operation should be.
 type targets map[string]float64
 
 const anyTree = ""
@@ -62,7 +61,7 @@ func (st *stage) measure(s *scope, op operation) {
 			st.awaitIndex(t.route, project)
 		}
 	}
-	syscall.Sync()
+	st.settle()
 	for _, t := range turns {
 		s.must(s.ctx.Err())
 		op.run(t)
@@ -78,12 +77,12 @@ func (st *stage) measure(s *scope, op operation) {
 func (st *stage) plan(s *scope, op operation) (turns []*turn) {
 	lead := op.routes & -op.routes
 	r := st.table.row(op.title, lead)
-	r.target, r.portableTarget = op.targets.of(st.table.tree), op.portableTargets.of(st.table.tree)
+	r.target, r.portableTarget = op.targets.of(st.table.size()), op.portableTargets.of(st.table.size())
 	top := "bench-" + op.id
 	s.Cleanup(func() { s.must(os.RemoveAll(st.checkout.Path(top))) })
 	for round := range 1 + s.samples[op.cost] {
 		for _, way := range routes {
-			if op.routes&way == 0 {
+			if op.routes&way == 0 || op.cost == slow && way != lead && round > 1 {
 				continue
 			}
 			t := &turn{scope: s, stage: st, route: way, row: r, number: len(turns), withPeer: way == lead || round == 0}
@@ -98,7 +97,7 @@ func (st *stage) plan(s *scope, op operation) (turns []*turn) {
 	return turns
 }
 
-func (t targets) of(tree string) float64 { return max(t[tree], t[anyTree]) }
+func (t targets) of(size string) float64 { return max(t[size], t[anyTree]) }
 
 // as returns the same turn, recording under another title.
 func (t *turn) as(title string) *turn {

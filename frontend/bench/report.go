@@ -60,6 +60,17 @@ type table struct {
 	rows  []*row
 }
 
+// size says whose targets a tree is held to.
+func (t *table) size() string {
+	switch {
+	case t.files < 2_000:
+		return "small"
+	case t.files < 40_000:
+		return "medium"
+	}
+	return "large"
+}
+
 func (t *table) row(title string, lead route) *row {
 	if i := slices.IndexFunc(t.rows, func(r *row) bool { return r.title == title }); i >= 0 {
 		return t.rows[i]

@@ -138,6 +138,7 @@ func searchCommon(t *turn) {
 		isDone = strings.Count(page.Text, "\n📄") >= mostHits || strings.Contains(page.Text, "\nStatus: COMPLETED")
 	}
 	commander.Call("stop_search", harness.Args{"sessionId": session})
+	awaitRest(t, commander.Process)
 	// The peer's hits come in no order, so two full pages need not share any.
 	if theirs := hitsIn(strings.ReplaceAll(page.Text, t.stage.checkout.Dir+"/", ""), commanderHit); len(theirs) < mostHits {
 		t.expectSameHits(word, hitsOf(ours), theirs)

@@ -124,6 +124,12 @@ func (st *stage) hostOf(way route) *harness.Host {
 	return st.host
 }
 
+// settle lets the broker and the disk finish what is left over, so that the next call does not pay for it.
+func (st *stage) settle() {
+	awaitRest(st.scope, st.host.Broker)
+	syscall.Sync()
+}
+
 // peerClient starts a peer on first use.
 func (st *stage) peerClient(p peer) *harness.Client {
 	if st.peers[p] == nil {
@@ -152,7 +158,7 @@ func (st *stage) managedWorktree() *worktree {
 	if st.worktree == nil {
 		made := st.createWorktree(registryStdio, "mcp/bench")
 		st.worktree = &worktree{made.Str("project"), st.host.Folder(made.Str("root"), nil)}
-		syscall.Sync()
+		st.settle()
 	}
 	return st.worktree
 }
@@ -177,7 +183,7 @@ func awaitIndexes(s *scope, h *harness.Host) (bytes float64) {
 
 func (st *stage) measureIndex() {
 	note := func(what, value, target string, met bool) {
-		if st.table.tree == "large" {
+		if st.table.size() == "large" {
 			target = verdict(target, met)
 		} else {
 			target = ""

@@ -46,26 +46,42 @@ func numbersOfThreads(pid int, file string) (threads [][]int) {
 	return threads
 }
 
-// residentMiB is the memory of processes and their descendants, without the wrapper that keeps a peer offline.
-func residentMiB(pids ...int) (total float64) {
+// family returns processes with their descendants, without the wrapper that keeps a peer offline.
+func family(pids []int) (members []int) {
 	for _, pid := range pids {
 		if procValue(statusOf(pid), "Name") != "bwrap" {
-			total += procMiB(statusOf(pid), "VmRSS")
+			members = append(members, pid)
 		}
 		for _, children := range numbersOfThreads(pid, "children") {
-			total += residentMiB(children...)
+			members = append(members, family(children)...)
 		}
+	}
+	return members
+}
+
+func residentMiB(pids ...int) (total float64) {
+	for _, pid := range family(pids) {
+		total += procMiB(statusOf(pid), "VmRSS")
 	}
 	return total
 }
 
 func processorTime(pids ...int) (total time.Duration) {
-	for _, pid := range pids {
+	for _, pid := range family(pids) {
 		for _, statistics := range numbersOfThreads(pid, "schedstat") {
 			total += time.Duration(statistics[0])
 		}
 	}
 	return total
+}
+
+// awaitRest waits for the work that a server does after it has answered.
+func awaitRest(t harness.T, server *harness.Process) {
+	harness.Eventually(t, "a server is at rest", func() bool {
+		before := processorTime(server.Pid)
+		time.Sleep(100 * time.Millisecond)
+		return (processorTime(server.Pid) - before).Abs() < time.Millisecond
+	})
 }
 
 // noteIdleProcessor watches processes that nobody calls. The Go runtime's own wake-ups stay under the limit.
@@ -91,6 +107,7 @@ func measureIdle(s *scope) {
 	for _, p := range peers {
 		servers[p] = p.start(h, s.cache, app.Dir)
 		servers[p].Tools()
+		awaitRest(s, servers[p].Process)
 	}
 	isLightest := true
 	for _, p := range peers {
