@@ -58,7 +58,7 @@ func (st *stage) measure(s *scope, op operation) {
 	turns := st.plan(s, op)
 	for _, t := range turns {
 		if op.needsIndex && !st.indexed[st.hostOf(t.route)] {
-			st.awaitIndex(t.route, project)
+			st.awaitIndex(t.route, project, st.checkout.Dir)
 		}
 	}
 	st.settle()

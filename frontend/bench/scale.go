@@ -129,7 +129,7 @@ func growTree(l *load) {
 	app, client := l.writable(files)
 	started := time.Now()
 	l.searchOnce(client, l.size-1)
-	awaitIndexes(l.scope, l.host)
+	awaitIndexOf(l.scope, l.host, app.Dir)
 	l.measured = append(l.measured, measurement{"First search and index, ms", milliseconds(time.Since(started))})
 	l.time("Search", func(round int) time.Duration { return l.searchOnce(client, round) })
 	l.time("Glob", func(round int) time.Duration {

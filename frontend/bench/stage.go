@@ -163,20 +163,23 @@ func (st *stage) managedWorktree() *worktree {
 	return st.worktree
 }
 
-// awaitIndex asks for a project's index, and returns the size of all indexes once they are ready.
-func (st *stage) awaitIndex(way route, name string) (bytes float64) {
+// awaitIndex asks for a project's index, and returns the size of all indexes once it is ready.
+func (st *stage) awaitIndex(way route, name, root string) (bytes float64) {
 	st.clients[way].Call("search_text", harness.Args{"project": name, "query": st.rareWord(rareWordLength)})
 	st.indexed[st.hostOf(way)] = true
-	return awaitIndexes(st.scope, st.hostOf(way))
+	return awaitIndexOf(st.scope, st.hostOf(way), root)
 }
 
-func awaitIndexes(s *scope, h *harness.Host) (bytes float64) {
+// awaitIndexOf looks for the root itself, which is listed only some time after its first search.
+func awaitIndexOf(s *scope, h *harness.Host, root string) (bytes float64) {
 	admin := pb.NewSearchAdminServiceClient(h.OwnerConn())
 	harness.Eventually(s, "the index is ready", func() bool {
 		status, err := admin.GetIndexStatus(s.ctx, &pb.GetIndexStatusRequest{})
 		s.must(err)
 		bytes = float64(status.GetBytes())
-		return bytes > 0 && !slices.ContainsFunc(status.GetRoots(), func(root *pb.IndexedRoot) bool { return root.GetPending() > 0 })
+		return slices.ContainsFunc(status.GetRoots(), func(indexed *pb.IndexedRoot) bool {
+			return indexed.GetRoot() == root && indexed.GetEntries() > 0 && indexed.GetPending() == 0
+		})
 	})
 	return bytes
 }
@@ -191,11 +194,12 @@ func (st *stage) measureIndex() {
 		st.report.note(what+", "+st.table.tree, value, target)
 	}
 	started := time.Now()
-	size := st.awaitIndex(registryStdio, project)
+	size := st.awaitIndex(registryStdio, project, st.checkout.Dir)
 	ready := time.Since(started).Seconds()
 	note("Index size", fmt.Sprintf("%.1f MB; the broker holds %.0f MiB", size/1e6, residentMiB(st.host.Broker.Pid)), "at most 150 MB", size <= 150e6)
 	note("Index ready", fmt.Sprintf("%.2f s", ready), "within 10 s", ready <= 10)
-	share := 100 * (st.awaitIndex(registryStdio, st.managedWorktree().project) - size) / size
+	further := st.managedWorktree()
+	share := 100 * (st.awaitIndex(registryStdio, further.project, further.Dir) - size) / size
 	note("Index of a further worktree", fmt.Sprintf("%+.1f%%; the broker holds %.0f MiB", share, residentMiB(st.host.Broker.Pid)), "under 15%", share < 15)
 	noteIdleProcessor(st.scope, "broker with the index, "+st.table.tree, st.host.Broker.Pid)
 }
