@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -72,22 +71,6 @@ func (p *process) parent(started chan<- error) {
 	if err == nil {
 		_ = p.cmd.Wait()
 	}
-}
-
-// sealInherited keeps the descriptors that the broker got from its own parent out of every sandbox. Go's own are sealed already.
-func sealInherited() error {
-	folder, err := os.Open("/dev/fd")
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	names, err := folder.Readdirnames(0)
-	for _, name := range names {
-		if fd, err := strconv.Atoi(name); err == nil && fd > 2 {
-			unix.CloseOnExec(fd)
-		}
-	}
-	return err
 }
 
 func closeAll(files ...*os.File) {

@@ -12,6 +12,7 @@ import (
 
 	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
+	"devrunner/proto/endpoint"
 	"devrunner/proto/fault"
 )
 
@@ -38,7 +39,7 @@ func (r *Runner) Probe(ctx context.Context) error {
 	r.probing.Lock()
 	defer r.probing.Unlock()
 	r.tidy.Do(r.removeLeftovers)
-	if err := sealInherited(); err != nil {
+	if err := endpoint.SealDescriptors(-1); err != nil {
 		return errUnavailable(err.Error())
 	}
 	var said strings.Builder

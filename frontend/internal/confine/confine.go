@@ -5,9 +5,10 @@ package confine
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"syscall"
+
+	"devrunner/proto/endpoint"
 )
 
 // restartedVariable marks the environment that ShedInheritance built.
@@ -26,14 +27,8 @@ func ShedInheritance(keptVariables []string, keptFD int) error {
 			environment = append(environment, name+"="+value)
 		}
 	}
-	descriptors, err := os.ReadDir("/dev/fd")
-	if err != nil {
+	if err := endpoint.SealDescriptors(keptFD); err != nil {
 		return err
-	}
-	for _, descriptor := range descriptors {
-		if fd, err := strconv.Atoi(descriptor.Name()); err == nil && !slices.Contains([]int{0, 1, 2, keptFD}, fd) {
-			syscall.CloseOnExec(fd)
-		}
 	}
 	program, err := os.Executable()
 	if err != nil {
