@@ -48,7 +48,7 @@ var (
 // DarwinSystem lists the folders of macOS that every command may read.
 var DarwinSystem = []string{
 	"/bin", "/sbin", "/usr", "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Apple",
-	"/Library/Developer/CommandLineTools", "/Library/Frameworks", "/Library/Java", "/Applications/Xcode.app", "/nix/store",
+	"/Library/Developer", "/Library/Frameworks", "/Library/Java", "/Library/Perl", "/Library/Ruby", "/Applications/Xcode.app", "/nix/store",
 }
 
 // Seatbelt returns sandbox-exec's options. Paths travel only as parameters, so that none can be read as profile text.

@@ -35,3 +35,23 @@ func TestSeatbeltLoopbackFiltersByRemoteAddress(t *testing.T) {
 		t.Errorf("the outbound rules are %q", outbound)
 	}
 }
+
+func TestSeatbeltDeniesWhatItsDefaultMisses(t *testing.T) {
+	profile := Seatbelt([]Rule{{Path: "/a", Access: ReadOnly}, {Path: "/b", Access: Writable}, {Path: "/b/.env", Access: Hidden}}, true)[1]
+	firstAllow := strings.Index(profile, "(allow")
+	for _, operation := range []string{"process-info*", "file-link", "file-clone"} {
+		if !strings.Contains(profile[:firstAllow], " "+operation) {
+			t.Errorf("%s is not denied from the start", operation)
+		}
+	}
+	// A hidden path's wildcard would lose to a narrower operation, so each that a path is given must be taken by the same name.
+	operations := regexp.MustCompile(`file-[a-z*-]+`)
+	taken := operations.FindAllString(withoutComments(seatbeltHidden), -1)
+	for _, rule := range regexp.MustCompile(`\(allow .*`).FindAllString(seatbeltReadOnly+seatbeltWritable, -1) {
+		for _, given := range operations.FindAllString(rule, -1) {
+			if !slices.Contains(taken, given) {
+				t.Errorf("a hidden path keeps %s", given)
+			}
+		}
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"devrunner/broker/internal/registry"
 	profiles "devrunner/sandboxprofiles"
 )
 
@@ -36,12 +37,22 @@ type backend struct {
 }
 
 func newBackend(state string) (*backend, error) {
-	return &backend{state: state, system: profiles.DarwinSystem}, nil
+	system := slices.Clone(profiles.DarwinSystem)
+	// /usr/bin/make, cc and python3 are stubs that start the selected Xcode's, whatever it is called.
+	for _, developer := range []string{"/private/var/db/xcode_select_link", "/Applications/Xcode.app/Contents/Developer"} {
+		if bundle, isXcode := strings.CutSuffix(registry.RealPath(developer), "/Contents/Developer"); isXcode {
+			system = append(system, bundle)
+		}
+	}
+	return &backend{state: state, system: system}, nil
 }
 
 func remedy(cause string) string {
 	if strings.Contains(cause, "sandbox_apply") {
 		return "Sandboxes do not nest: the owner can start the broker from a terminal or with `devrunner service install`."
+	}
+	if strings.Contains(cause, "exceeds maximum") {
+		return "The project has more sensitive files than a profile can name: the owner can hide their folder with `devrunner allow PROJECT hide FOLDER`."
 	}
 	return "The owner can run `devrunner doctor`."
 }
@@ -49,8 +60,8 @@ func remedy(cause string) string {
 // box is one running sandbox.
 type box struct {
 	*process
-	scratch  string
-	lifeline *os.File
+	home, temporary string
+	lifeline        *os.File
 
 	mutex sync.Mutex
 	// members maps each process seen in the sandbox to its start, which tells it from a later one with its id.
@@ -59,7 +70,7 @@ type box struct {
 
 func (b *backend) launch(plan *layout, _ Limits, command Command) (_ *box, err error) {
 	box := &box{}
-	if box.scratch, err = scratchFolder(b.state); err != nil {
+	if box.home, err = scratchFolder(b.state); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -67,16 +78,16 @@ func (b *backend) launch(plan *layout, _ Limits, command Command) (_ *box, err e
 			box.release()
 		}
 	}()
-	home, temporary := filepath.Join(box.scratch, "home"), filepath.Join(box.scratch, "tmp")
-	err = errors.Join(os.Mkdir(home, 0o700), os.Mkdir(temporary, 0o700))
+	// The state folder's path would leave too few of a socket's 103 bytes. macOS clears what a crash leaves here.
+	box.temporary, err = os.MkdirTemp("/private/tmp", "devrunner-")
 	for rel, target := range plan.homeLinks {
-		link := filepath.Join(home, rel)
+		link := filepath.Join(box.home, rel)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(target, link))
 	}
 	if err != nil {
 		return nil, err
 	}
-	rules := append(slices.Clone(plan.rules), profiles.Rule{Path: box.scratch, Access: profiles.Writable})
+	rules := slices.Concat(plan.rules, []profiles.Rule{{Path: box.home, Access: profiles.Writable}, {Path: box.temporary, Access: profiles.Writable}})
 	for _, folder := range plan.pinned {
 		rules = append(rules, profiles.Rule{Path: folder, Access: profiles.Pinned})
 	}
@@ -84,7 +95,13 @@ func (b *backend) launch(plan *layout, _ Limits, command Command) (_ *box, err e
 		[]string{"-c", lifeline, plan.dir, launcher}, profiles.Seatbelt(rules, plan.loopback),
 		[]string{"--", "/bin/sh", "-c", handshake + "\n" + command.Script, "sh"}, command.Args,
 	)...)
-	cmd.Env, cmd.ExtraFiles = plan.environment(home, temporary), make([]*os.File, 1)
+	// Xcode's stubs would keep their cache in the owner's temporary folder.
+	cmd.Env = append(plan.environment(box.home, box.temporary), "xcrun_db="+filepath.Join(box.temporary, "xcrun_db"))
+	if plan.loopback {
+		// Java dials 127.0.0.1 as an IPv4-mapped address, which the profile's localhost does not match.
+		cmd.Env = append(cmd.Env, "JAVA_TOOL_OPTIONS=-Djava.net.preferIPv4Stack=true")
+	}
+	cmd.ExtraFiles = make([]*os.File, 1)
 	if cmd.ExtraFiles[0], box.lifeline, err = os.Pipe(); err != nil {
 		return nil, err
 	}
@@ -157,7 +174,7 @@ func (b *box) end() (allGone bool) {
 
 func (b *box) release() {
 	closeAll(b.lifeline)
-	_ = removeAll(b.scratch)
+	_, _ = removeAll(b.home), removeAll(b.temporary)
 }
 
 func physicalMemory() uint64 {
