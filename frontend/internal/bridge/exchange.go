@@ -27,7 +27,7 @@ type Caller struct {
 
 // Exchange takes one message to its reply. A transport calls Begin, hands
 // mcp-go the envelope under the exchange's context, passes mcp-go's reply
-// through Complete, and calls End.
+// through Complete, and calls End. Answer does all but the first.
 type Exchange struct {
 	Caller
 	Context context.Context
@@ -70,11 +70,7 @@ func (e *Exchange) End() {
 	e.cancel(nil)
 }
 
-// IsOverload reports that too much is under way. The exchange will be refused without waiting for anything.
-func (e *Exchange) IsOverload() bool { return e.isOverload }
-
-// WasCancelled reports whether the client withdrew the request.
-func (e *Exchange) WasCancelled() bool {
+func (e *Exchange) wasCancelled() bool {
 	return errors.Is(context.Cause(e.Context), errCancelledByClient)
 }
 

@@ -29,6 +29,8 @@ type Message struct {
 	argumentBytes int
 	// overLimit says why the envelope is unusable.
 	overLimit string
+	// batch holds, whole, a message that is an array.
+	batch []byte
 
 	depth                           int
 	inString, inEscape              bool
@@ -37,6 +39,10 @@ type Message struct {
 
 // Write takes the next bytes of the message. It never fails.
 func (m *Message) Write(chunk []byte) (int, error) {
+	if m.IsBatch() || m.IsBlank() && bytes.HasPrefix(bytes.TrimSpace(chunk), []byte("[")) {
+		m.keepBatch(chunk)
+		return len(chunk), nil
+	}
 	kept := 0
 	for i := 0; i < len(chunk) && m.overLimit == ""; i++ {
 		if m.inString {
@@ -116,11 +122,27 @@ func (m *Message) keep(part []byte) {
 	}
 }
 
+func (m *Message) keepBatch(chunk []byte) {
+	if m.batch == nil {
+		m.batch = []byte{}
+	}
+	if len(m.batch)+len(chunk) > maxArgumentBytes {
+		m.overLimit = "A batch may take 8 MiB."
+	} else {
+		m.batch = append(m.batch, chunk...)
+	}
+}
+
+// IsBatch reports whether the message is an array of messages.
+func (m *Message) IsBatch() bool { return m.batch != nil }
+
 // Envelope is the message without a call's arguments.
 func (m *Message) Envelope() []byte { return m.envelope }
 
 // IsBlank reports whether nothing but white space was written.
-func (m *Message) IsBlank() bool { return m.overLimit == "" && len(bytes.TrimSpace(m.envelope)) == 0 }
+func (m *Message) IsBlank() bool {
+	return m.overLimit == "" && !m.IsBatch() && len(bytes.TrimSpace(m.envelope)) == 0
+}
 
 // Method is the message's JSON-RPC method, if it has one.
 func (m *Message) Method() string { return m.get("method").Str }

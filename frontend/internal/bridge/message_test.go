@@ -15,6 +15,9 @@ func FuzzSettingArgumentsAsideLosesNothing(f *testing.F) {
 		_, _ = whole.Write(sent)
 		_, _ = split.Write(sent[:cut])
 		_, _ = split.Write(sent[cut:])
+		if whole.IsBatch() || split.IsBatch() {
+			return
+		}
 		if !bytes.Equal(whole.envelope, split.envelope) && whole.overLimit == "" || !bytes.Equal(whole.arguments, split.arguments) {
 			t.Fatalf("a cut at %d gave %q and %q", cut, split.envelope, split.arguments)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"io"
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ import (
 // maxBodyBytes is far above what a call may hold, so that an oversized call can still be answered by its id.
 const maxBodyBytes = 64 << 20
 
+const lastRevisionWithBatches = "2025-03-26"
+
 var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 func (w *web) servePost(out http.ResponseWriter, r *http.Request) {
@@ -31,16 +34,19 @@ func (w *web) servePost(out http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply := &reply{out: out, status: http.StatusOK, canStream: strings.Contains(r.Header.Get("Accept"), "text/event-stream")}
-	exchange, rejection := w.bridge.Begin(r.Context(), message, bridge.Caller{
+	caller := bridge.Caller{
 		Scope:     r.Header.Get(server.HeaderKeySessionID),
 		Confirmed: strings.EqualFold(r.Header.Get(endpoint.ConfirmKey), "true"),
 		Notify:    reply.notify,
-	})
+	}
+	if message.IsBatch() {
+		w.serveBatch(reply, r, message, caller)
+		return
+	}
+	exchange, rejection := w.bridge.Begin(r.Context(), message, caller)
 	switch {
 	case rejection != nil:
-		out.Header().Set("Content-Type", "application/json")
-		reply.status = http.StatusBadRequest
-		reply.send(rejection)
+		reply.reject(rejection)
 		return
 	case exchange == nil:
 		out.WriteHeader(http.StatusAccepted)
@@ -67,6 +73,32 @@ func (w *web) servePost(out http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (w *web) serveBatch(reply *reply, r *http.Request, message *bridge.Message, caller bridge.Caller) {
+	// mcp-go makes these checks for a single message.
+	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
+		http.Error(reply.out, "The content type must be application/json.", http.StatusBadRequest)
+		return
+	}
+	if r.Header.Get(server.HeaderKeyProtocolVersion) > lastRevisionWithBatches {
+		http.Error(reply.out, "Revisions after "+lastRevisionWithBatches+" have no batches.", http.StatusBadRequest)
+		return
+	}
+	// The calls run together, and cannot share one stream.
+	caller.Notify = func([]byte) {}
+	batch, rejection := w.bridge.BeginBatch(r.Context(), message, caller)
+	if rejection != nil {
+		reply.reject(rejection)
+		return
+	}
+	var replies []byte
+	if batch.Answer(func(line []byte) { replies = line }); replies == nil {
+		reply.out.WriteHeader(http.StatusAccepted)
+		return
+	}
+	reply.Header().Set("Content-Type", "application/json")
+	reply.send(replies)
+}
+
 // reply holds back mcp-go's answer to a call until the exchange has completed it.
 // It becomes an event stream at the first notification.
 type reply struct {
@@ -79,6 +111,12 @@ type reply struct {
 func (r *reply) Header() http.Header            { return r.out.Header() }
 func (r *reply) WriteHeader(status int)         { r.status = status }
 func (r *reply) Write(body []byte) (int, error) { return r.held.Write(body) }
+
+func (r *reply) reject(line []byte) {
+	r.out.Header().Set("Content-Type", "application/json")
+	r.status = http.StatusBadRequest
+	r.send(line)
+}
 
 func (r *reply) notify(line []byte) {
 	if !r.canStream {

@@ -4,12 +4,9 @@ package transport
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"sync"
-
-	"github.com/mark3labs/mcp-go/mcp"
 
 	"devrunner/frontend/internal/bridge"
 )
@@ -56,26 +53,29 @@ func readMessage(lines *bufio.Reader) (*bridge.Message, error) {
 }
 
 func (s *stdio) receive(ctx context.Context, message *bridge.Message) {
-	exchange, rejection := s.bridge.Begin(ctx, message, bridge.Caller{Scope: "stdio", Notify: s.send})
-	switch {
-	case rejection != nil:
+	caller := bridge.Caller{Scope: "stdio", Notify: s.send}
+	var rejection []byte
+	if message.IsBatch() {
+		var batch *bridge.Batch
+		if batch, rejection = s.bridge.BeginBatch(ctx, message, caller); batch != nil {
+			s.answer(batch.Answer, batch.MayWait())
+		}
+	} else {
+		var exchange *bridge.Exchange
+		if exchange, rejection = s.bridge.Begin(ctx, message, caller); exchange != nil {
+			s.answer(exchange.Answer, exchange.MayWait())
+		}
+	}
+	if rejection != nil {
 		s.send(rejection)
-	case exchange == nil:
-	case message.Method() == string(mcp.MethodToolsCall) && !exchange.IsOverload():
-		s.calls.Go(func() { s.answer(exchange, message) })
-	default:
-		s.answer(exchange, message)
 	}
 }
 
-func (s *stdio) answer(exchange *bridge.Exchange, message *bridge.Message) {
-	defer exchange.End()
-	response := s.bridge.Server.HandleMessage(exchange.Context, message.Envelope())
-	if response == nil || exchange.WasCancelled() {
-		return
-	}
-	if reply, err := json.Marshal(response); err == nil {
-		exchange.Complete(reply, s.send)
+func (s *stdio) answer(answer func(send func([]byte)), mayWait bool) {
+	if mayWait {
+		s.calls.Go(func() { answer(s.send) })
+	} else {
+		answer(s.send)
 	}
 }
 
