@@ -48,6 +48,10 @@ jobs:
           cp -R .ci/mcp "$RUNNER_TEMP/mcp"
           npm ci --prefix "$RUNNER_TEMP/mcp" --ignore-scripts
           echo "$RUNNER_TEMP/mcp/node_modules/.bin" >>"$GITHUB_PATH"
+          mkdir "$RUNNER_TEMP/browser"
+          printf '#!/bin/sh\nexec "%s" "$@"\n' '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome' >"$RUNNER_TEMP/browser/chromium"
+          chmod +x "$RUNNER_TEMP/browser/chromium"
+          echo "$RUNNER_TEMP/browser" >>"$GITHUB_PATH"
           echo "DEVRUNNER_TEST_GIT=$(brew --prefix)/bin/git" >>"$GITHUB_ENV"
       - run: make lint
       - run: make test TEST_FLAGS=-race
