@@ -147,13 +147,27 @@ func recordSandboxToolchains(t *testing.T, h *harness.Host, path string) {
 	mustSucceed(t, err)
 }
 
-func TestSandboxKeepsPnpmsStoreFromBeingChanged(t *testing.T) {
+func TestSandboxKeepsASharedStoreFromBeingChanged(t *testing.T) {
 	h := sandboxHost(t)
-	store := h.Folder("store", harness.Files{"abc": "shared\n"})
-	s := sandboxedWorkspace(t, h, h.Folder("app", harness.Files{"node_modules/.pnpm/x/readme": ""}))
-	mustSucceed(t, os.Link(store.Path("abc"), s.Path("node_modules/.pnpm/x/index.js")))
-	s.works("cat node_modules/.pnpm/x/index.js && mkdir node_modules/.cache")
-	s.refuses("echo x >>node_modules/.pnpm/x/index.js", "mv node_modules x", "ln node_modules/.pnpm/x/index.js x")
+	store, app := h.Folder("store", harness.Files{"abc": "shared\n"}), h.Folder("app", harness.Files{"bun/node_modules/.vite/old": "", "npm/node_modules/x/tool": ""})
+	linked := []string{
+		"node_modules/.pnpm/x/index.js", "web/node_modules/.pnpm/x/node_modules/x/index.js", "bun/node_modules/x/index.js",
+		"bun/node_modules/.bun/x/index.js", ".venv/lib/python3/site-packages/x/__init__.py",
+	}
+	for _, name := range linked {
+		mustSucceed(t, errors.Join(os.MkdirAll(filepath.Dir(app.Path(name)), 0o755), os.Link(store.Path("abc"), app.Path(name))))
+	}
+	// As esbuild does with its program.
+	mustSucceed(t, os.Link(app.Path("npm/node_modules/x/tool"), app.Path("npm/node_modules/x/twin")))
+	before := store.Snapshot()
+	s := sandboxedWorkspace(t, h, app)
+	s.works("cat " + strings.Join(linked, " ") + " && mkdir node_modules/.cache bun/node_modules/.vite/new npm/node_modules/new")
+	attempts := []string{"mv node_modules x", "mv .venv x"}
+	for _, name := range linked {
+		attempts = append(attempts, "echo x >>"+name, "ln "+name+" x")
+	}
+	s.refuses(attempts...)
+	before.CheckUnchanged()
 }
 
 func TestSandboxStopsAJobWhoseSecretIsReplaced(t *testing.T) {

@@ -45,7 +45,7 @@ var symptoms = sync.OnceValue(func() []symptom {
 		},
 		{
 			regexp.MustCompile(`EROFS|[Rr]ead-only file system`),
-			fixed("The sandbox can write only in the project, $HOME, $TMPDIR and $XDG_CACHE_HOME."),
+			fixed("The sandbox can write only in the project, $HOME, $TMPDIR and $XDG_CACHE_HOME. Dependencies that are hard links to the owner's store are read-only; a worktree has copies."),
 		},
 		{
 			regexp.MustCompile(`: (command )?not found|executable file not found|env: .*No such file|spawn \S+ ENOENT`),

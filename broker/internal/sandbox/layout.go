@@ -18,9 +18,6 @@ import (
 // maxRules keeps within bubblewrap's limit of 9,000 arguments.
 const maxRules = 2000
 
-// pnpmPackages holds hard links into the owner's store, which every other project of theirs shares.
-const pnpmPackages = "node_modules/.pnpm"
-
 // layout is everything that a back end needs to start a command.
 type layout struct {
 	// rules has each path after the folders above it. It starts with no access at all.
@@ -76,9 +73,7 @@ func (r *Runner) lay(ctx context.Context, command Command, found *findings, tool
 	}
 	maps.DeleteFunc(wanted, func(place string, _ profiles.Access) bool { return isInRoot(place) })
 	wanted[root], wanted[cache] = profiles.Writable, profiles.Writable
-	if hasStoreLinks(found) {
-		wanted[filepath.Join(root, pnpmPackages)] = profiles.ReadOnly
-	}
+	found.protectStores(wanted)
 	found.addTo(wanted)
 
 	plan := &layout{root: command.Root.Root, dir: filepath.Join(root, command.Dir), loopback: command.Loopback}
@@ -95,15 +90,6 @@ func (f *findings) addTo(wanted accessMap) {
 	for rel := range f.hidden {
 		wanted[filepath.Join(f.root.Path(), rel)] = profiles.Hidden
 	}
-}
-
-func hasStoreLinks(found *findings) bool {
-	for _, entry := range found.guarded.Linked {
-		if _, inside := registry.Within(pnpmPackages, entry.Path); inside {
-			return true
-		}
-	}
-	return false
 }
 
 // adopt keeps the rules that change something, since each one costs start-up time.
