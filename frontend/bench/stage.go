@@ -196,12 +196,17 @@ func (st *stage) measureIndex() {
 	started := time.Now()
 	size := st.awaitIndex(registryStdio, project, st.checkout.Dir)
 	ready := time.Since(started).Seconds()
-	note("Index size", fmt.Sprintf("%.1f MB; the broker holds %.0f MiB", size/1e6, residentMiB(st.host.Broker.Pid)), "at most 150 MB", size <= 150e6)
+	held := residentMiB(st.host.Broker.Pid)
+	note("Index size", fmt.Sprintf("%.1f MB", size/1e6), "at most 150 MB", size <= 150e6)
 	note("Index ready", fmt.Sprintf("%.2f s", ready), "within 10 s", ready <= 10)
 	further := st.managedWorktree()
 	share := 100 * (st.awaitIndex(registryStdio, further.project, further.Dir) - size) / size
-	note("Index of a further worktree", fmt.Sprintf("%+.1f%%; the broker holds %.0f MiB", share, residentMiB(st.host.Broker.Pid)), "under 15%", share < 15)
+	note("Index of a further worktree", fmt.Sprintf("%+.1f%%", share), "under 15%", share < 15)
 	noteIdleProcessor(st.scope, "broker with the index, "+st.table.tree, st.host.Broker.Pid)
+	// A worktree shares the index, but has a file list of its own.
+	withBoth := residentMiB(st.host.Broker.Pid)
+	st.report.note("Broker's memory with the index, "+st.table.tree,
+		fmt.Sprintf("%.0f MiB; with a further worktree %.0f MiB (%+.0f%%)", held, withBoth, 100*(withBoth-held)/held), "")
 }
 
 func (st *stage) checkEveryToolWasTimed() {
