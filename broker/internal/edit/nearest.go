@@ -3,6 +3,10 @@ package edit
 import (
 	"bytes"
 	"fmt"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const (
@@ -11,6 +15,8 @@ const (
 	missWeight = 0.25
 	// leastScore is the likeness below which a hint would mislead.
 	leastScore = 0.2
+	// maxFoldedBytes bounds the file in which unseen differences are looked for.
+	maxFoldedBytes = 4 << 20
 )
 
 // gramSet is a hashed set of runs of three characters, blind to case and white space.
@@ -64,4 +70,41 @@ func nearest(text, wanted []byte) (line int, excerpt string) {
 		}
 	}
 	return line, fmt.Sprintf("%.*s", maxExcerptChars, bytes.TrimRight(bestText, "\r\n"))
+}
+
+// unseenDifferences are those that an excerpt does not show. Each comes with a fold that removes it.
+var unseenDifferences = []struct {
+	name string
+	fold func(string) string
+}{
+	{`how accents are stored: é is one character (\u00e9) in one and two (e\u0301) in the other`, norm.NFC.String},
+	{`line ends: one has a lone \r where the other has \n`, strings.NewReplacer("\r", "\n").Replace},
+	{`the kind of space: one has a no-break space (\u00a0) or the like`, func(text string) string {
+		return strings.Map(func(character rune) rune {
+			if unicode.Is(unicode.Zs, character) {
+				return ' '
+			}
+			return character
+		}, text)
+	}},
+	{"spaces or tabs at the end of a line", func(text string) string {
+		var trimmed strings.Builder
+		for line := range strings.Lines(text) {
+			if body, isEnded := strings.CutSuffix(line, "\n"); isEnded {
+				line = strings.TrimRight(body, " \t") + "\n"
+			}
+			trimmed.WriteString(line)
+		}
+		return trimmed.String()
+	}},
+}
+
+// unseenDifference names what alone keeps wanted from being found in text, or is empty.
+func unseenDifference(text []byte, wanted string) string {
+	for _, difference := range unseenDifferences {
+		if len(text) <= maxFoldedBytes && strings.Contains(difference.fold(string(text)), difference.fold(wanted)) {
+			return difference.name
+		}
+	}
+	return ""
 }

@@ -134,6 +134,9 @@ func (r Replacement) errMatches(rel string, text []byte, matches [][]int) error 
 		if line, excerpt := nearest(text, []byte(r.Old)); line > 0 {
 			cause += fmt.Sprintf(" The nearest text is at line %d:\n%s", line, excerpt)
 		}
+		if difference := unseenDifference(text, r.Old); difference != "" && !r.Regex && !bytes.Contains(text, []byte(r.Old)) {
+			return fault.Conflict("TEXT_NOT_FOUND", "%s", cause).Then("oldText differs from the file only in %s.", difference)
+		}
 		return fault.Conflict("TEXT_NOT_FOUND", "%s", cause).Then("Copy the text exactly as the file has it, white space included.")
 	}
 	wanted, found := "once", strconv.Itoa(len(matches))
