@@ -48,7 +48,7 @@ func (p *parser) workspaces(section gjson.Result) (valid []Workspace, problems [
 		}
 		workspace := Workspace{Alias: key.String(), Root: p.expandHome(entry.Get("root").Str), depth: defaultDepth}
 		enabled, depth := entry.Get("enabled"), entry.Get("maxDepth")
-		if depth.Exists() {
+		if depth.Type != gjson.Null {
 			workspace.depth = int(depth.Num)
 		}
 		switch {
@@ -59,8 +59,8 @@ func (p *parser) workspaces(section gjson.Result) (valid []Workspace, problems [
 		case enabled.Exists() && !isTrue(enabled):
 		case workspace.Root == "" || strings.ContainsRune(workspace.Root, 0):
 			problems = append(problems, workspaceProblem("ROOT_INVALID", workspace.Alias, `needs a "root"`))
-		case workspace.depth < 1 || workspace.depth > maxDepth || depth.Exists() && depth.Num != float64(workspace.depth):
-			problems = append(problems, workspaceProblem("MAX_DEPTH_INVALID", workspace.Alias, "needs a maxDepth from 1 to 5"))
+		case workspace.depth < 1 || workspace.depth > maxDepth || depth.Type != gjson.Null && depth.Num != float64(workspace.depth):
+			problems = append(problems, workspaceProblem("MAX_DEPTH_INVALID", workspace.Alias, "needs a maxDepth from 1 to 5, as a number without quotes"))
 		default:
 			valid = append(valid, workspace)
 		}

@@ -174,6 +174,13 @@ func TestBroadAndPrivateFoldersAreNoRoots(t *testing.T) {
 	}
 }
 
+func TestANullDepthIsTheDefaultAndAQuotedOneIsNamed(t *testing.T) {
+	snapshot, err := parse([]byte(`{"projects": {}, "trustedWorkspaces": {"a": {"root": "/a", "maxDepth": null}, "b": {"root": "/b", "maxDepth": "2"}}}`), endpoint.Under("/home"))
+	if err != nil || len(snapshot.workspaces) != 1 || snapshot.workspaces[0].depth != defaultDepth || !strings.Contains(snapshot.workspaceProblems[0].Error(), "without quotes") {
+		t.Fatal(snapshot.workspaces, snapshot.workspaceProblems, err)
+	}
+}
+
 func FuzzRegistryFiles(f *testing.F) {
 	f.Add([]byte(`{"projects":{"a":{"root":"~/a","packages":{"w":{"allowedScripts":["t"]}}}},"trustedWorkspaces":{"w":{"root":"/w","maxDepth":2}}}`))
 	registry := &Registry{paths: endpoint.Under("/nonexistent")}
