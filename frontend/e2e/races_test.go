@@ -90,6 +90,8 @@ func TestSoakSwappingAFolderForALinkLetsNoCallEscape(t *testing.T) {
 	}
 	calling.Wait()
 	figure(t, "%d calls during %d swaps", calls.Load(), stop())
+	// A rollback that a swap got in the way of is finished before the next change.
+	client.Call("write_file", harness.Args{"path": "last", "content": ""})
 	for _, snapshot := range snapshots {
 		snapshot.CheckUnchanged()
 	}

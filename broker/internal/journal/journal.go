@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"go.uber.org/zap"
 
@@ -26,6 +27,8 @@ type Journal struct {
 	locks   rootLocks
 	// largeTurn is full while a large change is under way.
 	largeTurn chan struct{}
+	// unsettled maps the pending record of each change whose rollback failed to its root.
+	unsettled sync.Map
 	log       *zap.Logger
 }
 
@@ -53,7 +56,7 @@ type Request struct {
 
 // Apply makes the change that build plans, or none of it. A change with no steps has no ID.
 func (j *Journal) Apply(ctx context.Context, writer *tree.Writer, request Request, build func(*Plan) error) (*Change, error) {
-	unlock, err := j.lockCurrent(ctx, writer.Root)
+	unlock, err := j.lockCurrent(ctx, writer)
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +122,9 @@ func (j *Journal) commit(ctx context.Context, writer *tree.Writer, stored entry,
 	if err != nil && writer != nil {
 		if failure := rollBack(writer, pending); failure != nil {
 			j.log.Error("change could not be rolled back", zap.String("id", change.ID), zap.Error(failure))
+			j.unsettled.Store(pending, writer.Path())
 			return fault.Failed("CHANGE_INCOMPLETE", "The change failed (%s) and could not be rolled back yet.", fault.From(err).Cause).
-				Then("The broker rolls it back at its next start. Read the files again.")
+				Then("The broker tries again before the project's next change, and when it starts. Read the files again.")
 		}
 	}
 	if err != nil {
@@ -176,10 +180,14 @@ func (j *Journal) Retire(ctx context.Context, root string, remove func() error) 
 }
 
 // lockCurrent refuses a project that was removed or moved while the call waited.
-func (j *Journal) lockCurrent(ctx context.Context, root *tree.Root) (unlock func(), err error) {
-	if unlock, err = j.Lock(ctx, root.Path()); err == nil && !root.IsCurrent() {
+func (j *Journal) lockCurrent(ctx context.Context, writer *tree.Writer) (unlock func(), err error) {
+	if unlock, err = j.Lock(ctx, writer.Path()); err != nil {
+		return nil, err
+	}
+	if !writer.IsCurrent() {
 		unlock()
 		return nil, fault.NotFound("ROOT_NOT_FOUND", "The project's folder has been removed or moved.").Then("Check that it is still a project.")
 	}
-	return unlock, err
+	j.retryRollbacks(writer)
+	return unlock, nil
 }

@@ -99,6 +99,16 @@ func rollBack(writer *tree.Writer, pending string) error {
 	return execution{writer: writer, id: interrupted.ID, actions: plan.effects()}.run(context.Background())
 }
 
+// retryRollbacks comes before each change, so that none builds on half of an earlier one that the next start would take away.
+func (j *Journal) retryRollbacks(writer *tree.Writer) {
+	for pending, root := range j.unsettled.Range {
+		if root == writer.Path() && rollBack(writer, pending.(string)) == nil {
+			_ = os.Remove(pending.(string))
+			j.unsettled.Delete(pending)
+		}
+	}
+}
+
 // isHalfDone reports whether a step that turns a file into a folder, or the reverse, has only removed the first.
 func isHalfDone(root *tree.Root, step Step) bool {
 	if !step.Before.Exists() || step.Before.IsDir() == step.After.IsDir() {

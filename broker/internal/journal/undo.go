@@ -15,7 +15,7 @@ import (
 // Undo takes back the change with this id or, if id is empty, the latest edit
 // that is still in effect. The undo is a change like any other.
 func (j *Journal) Undo(ctx context.Context, writer *tree.Writer, id string) (*Change, error) {
-	unlock, err := j.lockCurrent(ctx, writer.Root)
+	unlock, err := j.lockCurrent(ctx, writer)
 	if err != nil {
 		return nil, err
 	}
