@@ -61,9 +61,7 @@ func killRepeatedly(t *testing.T, dice dice, kills int) {
 		}
 		expectNoStrayFile(t, h.Dir)
 		harness.Eventually(t, "the killed broker's processes are gone", func() bool {
-			return !slices.ContainsFunc(h.Processes(), func(process string) bool {
-				return !strings.Contains(process, "devrunner") || strings.Contains(process, "bwrap")
-			})
+			return !slices.ContainsFunc(h.Processes(), func(process string) bool { return !strings.Contains(process, " "+harness.Binary(t, "devrunner")) })
 		})
 		if t.Failed() {
 			t.FailNow()
