@@ -41,6 +41,8 @@ var (
 	seatbeltPinned string
 	//go:embed loopback.sb
 	seatbeltLoopback string
+	//go:embed last.sb
+	seatbeltLast string
 	//go:embed linux.json
 	linuxProfile []byte
 )
@@ -68,6 +70,7 @@ func Seatbelt(rules []Rule, loopback bool) []string {
 		profile.WriteString(strings.ReplaceAll(parts[rule.Access], "PATH", name))
 		parameters = append(parameters, "-D"+name+"="+rule.Path)
 	}
+	profile.WriteString(withoutComments(seatbeltLast))
 	return append([]string{"-p", profile.String()}, parameters...)
 }
 

@@ -44,6 +44,9 @@ func TestSeatbeltDeniesWhatItsDefaultMisses(t *testing.T) {
 			t.Errorf("%s is not denied from the start", operation)
 		}
 	}
+	if !strings.HasSuffix(profile, "(deny file-clone (vnode-type DIRECTORY))\n") {
+		t.Error("a later rule could allow cloning a folder")
+	}
 	// A hidden path's wildcard would lose to a narrower operation, so each that a path is given must be taken by the same name.
 	operations := regexp.MustCompile(`file-[a-z*-]+`)
 	taken := operations.FindAllString(withoutComments(seatbeltHidden), -1)
