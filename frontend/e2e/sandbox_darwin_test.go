@@ -38,3 +38,16 @@ func TestSandboxOnMacOSRunsApplesTools(t *testing.T) {
 		t.Errorf("got %s", result.Raw)
 	}
 }
+
+func TestSandboxOnMacOSSetsAFrozenGitAsideOrNamesIt(t *testing.T) {
+	h := sandboxHost(t)
+	s := sandboxedWorkspace(t, h, h.Folder("app", nil))
+	// Each is moved in whole, so that no sweep comes between its steps.
+	result := s.run(`cd "$TMPDIR" && mkdir -p frozen/in/.git listed/.git && chflags uchg frozen/in/.git frozen/in &&
+		chmod +a 'everyone deny delete' listed/.git && mv frozen listed "$OLDPWD"`)
+	h.MustRun(h.Command("chmod", "-RN", s.Dir))
+	if s.Has("frozen/in/.git") || !s.Has("frozen/in") {
+		t.Errorf("got %s", result.Raw)
+	}
+	wantHint(t, result, "could not be renamed: listed/.git")
+}

@@ -202,6 +202,9 @@ func (b *box) end() (allGone bool) {
 	return true
 }
 
+// loosen has nothing to undo: making a file immutable takes a capability.
+func loosen(*tree.Writer, string) {}
+
 func (b *box) release() {
 	b.forwarder.close()
 	_ = unix.Close(b.pidfd)

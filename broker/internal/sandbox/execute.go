@@ -116,7 +116,7 @@ func (r *Runner) execute(ctx context.Context, command Command, plan *layout, fou
 	ended()
 	sweeping.Wait()
 	sweep()
-	outcome.SetAside = sweeper.renamedTo
+	outcome.SetAside, outcome.Planted = sweeper.renamedTo, sweeper.stillPlanted()
 	return outcome, nil
 }
 

@@ -26,6 +26,7 @@ type sweeper struct {
 	retained  map[tree.FileID]func()
 	unopened  []tree.Info
 	renamedTo []string
+	stuck     []string
 }
 
 func newSweeper(inventories *inventory.Cache, root *tree.Writer, found *findings) *sweeper {
@@ -97,10 +98,18 @@ func (s *sweeper) visit(rel string, isDir bool) (mayHoldMore bool) {
 		return false
 	}
 	name := sensitive.GitDir + ".untrusted-" + strings.ToLower(rand.Text()[:8])
+	loosen(s.root, rel)
 	if s.root.SetAside(rel, name) == nil {
 		s.renamedTo = append(s.renamedTo, tree.Join(path.Dir(rel), name))
+	} else if !slices.Contains(s.stuck, rel) {
+		s.stuck = append(s.stuck, rel)
 	}
 	return false
+}
+
+// stillPlanted lists the entries that could not be renamed and are still there.
+func (s *sweeper) stillPlanted() []string {
+	return slices.DeleteFunc(s.stuck, func(rel string) bool { return !s.isNew(rel) })
 }
 
 func (s *sweeper) walk(ctx context.Context, folder string) {

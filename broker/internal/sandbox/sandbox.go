@@ -69,6 +69,8 @@ type Outcome struct {
 	Hidden []string
 	// SetAside lists the new paths of the .git entries that appeared during the run.
 	SetAside []string
+	// Planted lists those that could not be renamed.
+	Planted []string
 }
 
 // Runner starts sandboxed commands.

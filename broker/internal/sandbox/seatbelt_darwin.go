@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"devrunner/broker/internal/registry"
+	"devrunner/broker/internal/tree"
 	profiles "devrunner/sandboxprofiles"
 )
 
@@ -176,6 +177,9 @@ func (b *box) release() {
 	closeAll(b.lifeline)
 	_, _ = removeAll(b.home), removeAll(b.temporary)
 }
+
+// loosen undoes chflags(1), with which a command could keep a planted entry in place.
+func loosen(root *tree.Writer, rel string) { _ = root.Thaw(rel) }
 
 func physicalMemory() uint64 {
 	bytes, _ := unix.SysctlUint64("hw.memsize")

@@ -227,6 +227,10 @@ func setOutcome(result *pb.RunResult, outcome *sandbox.Outcome) {
 		result.Hints = append(result.Hints, fmt.Sprintf("A .git that appears during a run is renamed, since the owner's git would run what it names: %s. Make test repositories under $TMPDIR.",
 			strings.Join(aside[:min(len(aside), 10)], ", ")))
 	}
+	if planted := outcome.Planted; len(planted) > 0 {
+		result.Hints = append(result.Hints, fmt.Sprintf("A .git appeared during the run and could not be renamed: %s. The owner must delete it before running git there.",
+			strings.Join(planted[:min(len(planted), 10)], ", ")))
+	}
 }
 
 func setChanges(result *pb.RunResult, changes runwatch.Result) {
@@ -245,8 +249,10 @@ func auditRun(project *policy.Project, result *pb.RunResult, outcome *sandbox.Ou
 	}
 	if outcome != nil {
 		fields["durationMs"], fields["pgid"], fields["descendantsRemaining"] = result.GetDurationMs(), outcome.Group, outcome.DescendantsRemain
-		if len(outcome.SetAside) > 0 {
-			fields["gitSetAside"] = audit.Clip(strings.Join(outcome.SetAside, ", "))
+		for name, paths := range map[string][]string{"gitSetAside": outcome.SetAside, "gitPlanted": outcome.Planted} {
+			if len(paths) > 0 {
+				fields[name] = audit.Clip(strings.Join(paths, ", "))
+			}
 		}
 	}
 	return fields
