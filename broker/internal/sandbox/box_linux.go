@@ -68,7 +68,6 @@ func (b *box) inspect() error {
 	var info struct {
 		First int `json:"child-pid"`
 	}
-	_ = b.info.SetReadDeadline(time.Now().Add(launcherPatience))
 	if json.NewDecoder(b.info).Decode(&info) != nil {
 		return errUnavailable("the launcher did not report a sandbox")
 	}

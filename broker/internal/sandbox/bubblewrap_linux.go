@@ -37,6 +37,8 @@ type backend struct {
 	system, links []string
 	etc           *etcCopy
 	filter        func() ([]byte, error)
+	// endOrphans is done before the first launch, which it would otherwise end too.
+	endOrphans func()
 }
 
 func newBackend(state string) (*backend, error) {
@@ -46,6 +48,8 @@ func newBackend(state string) (*backend, error) {
 	}
 	b := &backend{profile: profile, etc: &etcCopy{state: state, globs: profile.Etc}}
 	b.filter = sync.OnceValues(func() ([]byte, error) { return compileFilter(profile) })
+	b.endOrphans = sync.OnceFunc(func() { endOrphans(b.etc.copies()) })
+	go b.endOrphans()
 	for _, folder := range profile.System {
 		if target, err := os.Readlink(folder); err == nil {
 			b.links = append(b.links, "--symlink", target, folder)
@@ -95,8 +99,9 @@ func (b *backend) launch(plan *layout, limits Limits, command Command) (*box, er
 	if err != nil {
 		return nil, err
 	}
+	b.endOrphans()
 	filterOut, filterIn, errFilter := os.Pipe()
-	infoOut, infoIn, errInfo := os.Pipe()
+	infoOut, infoIn, errInfo := newInfoFile()
 	_, errWrite := filterIn.Write(filter)
 	if err := errors.Join(errFilter, errInfo, errWrite, filterIn.Close()); err != nil {
 		closeAll(filterOut, infoOut, infoIn)
@@ -122,6 +127,17 @@ func (b *backend) launch(plan *layout, limits Limits, command Command) (*box, er
 		return nil, err
 	}
 	return box, nil
+}
+
+// newInfoFile is no pipe, because writing to that of a killed broker would end bubblewrap and strand its child.
+func newInfoFile() (reading, writing *os.File, err error) {
+	fd, err := unix.MemfdCreate("info", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, nil, err
+	}
+	writing = os.NewFile(uintptr(fd), "info")
+	reading, err = os.Open(fmt.Sprint("/proc/self/fd/", fd))
+	return reading, writing, err
 }
 
 func (b *backend) options(plan *layout, etc string) []string {

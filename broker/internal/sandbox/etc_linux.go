@@ -28,6 +28,8 @@ type etcCopy struct {
 	checkedAt time.Time
 }
 
+func (e *etcCopy) copies() string { return filepath.Join(e.state, "etc") }
+
 // current returns the folder with the copy, which is named after the state of its sources.
 func (e *etcCopy) current() (string, error) {
 	e.mutex.Lock()
@@ -46,7 +48,7 @@ func (e *etcCopy) current() (string, error) {
 			}
 		}
 	}
-	copies := filepath.Join(e.state, "etc")
+	copies := e.copies()
 	folder := filepath.Join(copies, fmt.Sprintf("v%d-%x", etcFormat, stamp.Sum(nil)[:8]))
 	if _, err := os.Lstat(folder); err != nil {
 		// Once this broker has given out a copy, a command may be using it.
