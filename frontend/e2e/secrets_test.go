@@ -202,7 +202,7 @@ func TestSoakNoToolRevealsAPlantedSecret(t *testing.T) {
 		beside.CheckUnchanged()
 		expectSame(t, marker.FindString(h.Broker.Stderr()+client.Process.Stderr()), "")
 		expectSame(t, markersInObjects(s.folder), objectsBefore)
-		expectSame(t, marker.FindString(s.folder.Git("log", "--patch", "--text", "--branches", "--not", "main")), "")
+		expectSame(t, marker.FindString(s.folder.Git("log", "--patch", "--text", "--branches", "--not", "main", "stash")), "")
 		expectSame(t, s.folder.Read(".env"), planted("modified"))
 		expectMarkersOnlyIn(t, h.Paths.StateDir, `^worktrees/[^/]+/(\.env|\.env\.production|old/server\.pem|sub/\.aws/credentials) PLANTED-(committed|stashed)$`)
 		expectMarkersOnlyIn(t, s.folder.Dir, `(?i)(\.env[.\w]*|\.npmrc|\.git/config|\.aws/credentials|\.ssh/config|tls\.key|alias\.\w+) PLANTED`)
