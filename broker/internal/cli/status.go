@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"strconv"
 	"time"
 
@@ -96,7 +96,7 @@ func readOnlyCommand(a *app) *cobra.Command {
 }
 
 func switchWorkspace(ctx context.Context, admin pb.AdminServiceClient, folder string, readOnly bool) error {
-	folder, err := filepath.EvalSymlinks(folder)
+	wanted, err := os.Stat(folder)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func switchWorkspace(ctx context.Context, admin pb.AdminServiceClient, folder st
 	}
 	err = errors.New(folder + " is not being served; `devrunner status` lists what is")
 	for _, grant := range grants.GetGrants() {
-		if grant.GetFolder() != folder {
+		if served, err := os.Stat(grant.GetFolder()); err != nil || !os.SameFile(served, wanted) {
 			continue
 		}
 		if _, err = admin.UpdateGrant(ctx, &pb.UpdateGrantRequest{Id: grant.GetId(), ReadOnly: &readOnly}); err != nil {

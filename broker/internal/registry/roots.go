@@ -39,7 +39,7 @@ func (r Roots) Resolve(folder string) (string, error) {
 	if !filepath.IsAbs(folder) {
 		return "", fault.Invalid("ROOT_NOT_ABSOLUTE", "The folder must be an absolute path: %s", folder).Then("The owner must give its whole path, starting with / or ~/.")
 	}
-	resolved, err := filepath.EvalSymlinks(folder + "/.")
+	resolved, err := resolve(folder + "/.")
 	if err != nil {
 		return "", fault.NotFound("ROOT_NOT_FOUND", "The folder does not exist or is not a directory: %s", folder).
 			Then("The owner can restore it, or drop its project with `devrunner remove`.")
@@ -82,7 +82,7 @@ func Within(outer, inner string) (rel string, ok bool) {
 
 // RealPath resolves the symbolic links in as much of an absolute path as exists.
 func RealPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := resolve(path); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
