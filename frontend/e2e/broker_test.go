@@ -116,6 +116,7 @@ func TestEveryCallIsAuditedWithoutItsContent(t *testing.T) {
 	mustSucceed(t, os.Remove(h.Paths.AuditLog()))
 	mustSucceed(t, os.Mkdir(h.Paths.AuditLog(), 0o700))
 	client.Fail("create_file", inApp(harness.Args{"path": "unrecorded", "content": ""}), "AUDIT_LOG_FAILED")
+	client.Fail("run_script", inApp(harness.Args{"script": "test"}), "AUDIT_LOG_INIT_FAILED")
 	expectSame(t, app.Has("unrecorded"), false)
 	client.Call("read_file", inApp(harness.Args{"path": "a.txt"}))
 	mustSucceed(t, os.Remove(h.Paths.AuditLog()))

@@ -114,7 +114,7 @@ var compiledPatterns sync.Map
 
 func checkForm(rules *pb.Field, text, name string) error {
 	if allowed := rules.GetOneOf(); len(allowed) > 0 && !slices.Contains(allowed, text) {
-		return InvalidArgument("%s must be one of: %s.", name, strings.Join(allowed, ", "))
+		return InvalidArgument("%s must be one of: %s.", name, strings.Join(allowed, ", ")).WithCode(rules.GetInvalidCode())
 	}
 	pattern := rules.GetPattern()
 	if pattern == "" {

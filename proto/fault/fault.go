@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,6 +68,13 @@ func (e *Error) Then(format string, args ...any) *Error {
 	advised := *e
 	advised.Next = fmt.Sprintf(format, args...)
 	return &advised
+}
+
+// WithCode returns a copy of e under another code, unless that is empty.
+func (e *Error) WithCode(code string) *Error {
+	renamed := *e
+	renamed.Code = cmp.Or(code, e.Code)
+	return &renamed
 }
 
 // Error reads "CODE: cause", with the next step on a line of its own.

@@ -86,7 +86,7 @@ func TestRefusalsComeBeforeTheTokenAndTheNetwork(t *testing.T) {
 		f.expectError(err, "GITHUB_INVALID_REPO_NAME")
 	}
 	_, err := f.create("acme", "app", "internal")
-	f.expectError(err, "INVALID_ARGUMENT")
+	f.expectError(err, "GITHUB_INVALID_VISIBILITY")
 	_, err = f.create("acme-evil", "app", "private")
 	f.expectError(err, "GITHUB_ORG_NOT_ALLOWED", "devrunner allow --org acme-evil")
 	f.expectAudit(map[string]any{"result": "refused", "errorCategory": "GITHUB_ORG_NOT_ALLOWED", "status": nil})
@@ -114,7 +114,7 @@ func TestNothingIsSentWithoutATokenOrAnAuditLine(t *testing.T) {
 		t.Fatal("the log cannot be blocked")
 	}
 	_, err = f.create("acme", "app", "private")
-	f.expectError(err, "AUDIT_LOG_FAILED")
+	f.expectError(err, "GITHUB_AUDIT_LOG_FAILED")
 	f.expectRequests()
 }
 

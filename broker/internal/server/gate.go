@@ -75,7 +75,10 @@ func (g *gate) admit(request proto.Message) error {
 		return nil
 	}
 	g.line["result"] = audit.Started
-	return g.server.audit.Write(g.line)
+	if err := g.server.audit.Write(g.line); err != nil {
+		return fault.From(err).WithCode(g.call.Method.Tool.GetUnauditedCode())
+	}
+	return nil
 }
 
 func (g *gate) describe(request proto.Message) {

@@ -538,12 +538,12 @@ const file_devrunner_v1_github_proto_rawDesc = "" +
 	"\x0f_default_branchB\a\n" +
 	"\x05_forkB\v\n" +
 	"\t_archivedB\x11\n" +
-	"\x0f_repository_url\"\xe0\x01\n" +
+	"\x0f_repository_url\"\xfb\x01\n" +
 	"\x17CreateRepositoryRequest\x12,\n" +
 	"\forganization\x18\x01 \x01(\tB\b\x8a\xb5\x18\x04\x10\x01X\x01R\forganization\x12\x1c\n" +
-	"\x04name\x18\x02 \x01(\tB\b\x8a\xb5\x18\x04\x10\x01X\x01R\x04name\x129\n" +
+	"\x04name\x18\x02 \x01(\tB\b\x8a\xb5\x18\x04\x10\x01X\x01R\x04name\x12T\n" +
 	"\n" +
-	"visibility\x18\x03 \x01(\tB\x19\x8a\xb5\x18\x15\x10\x012\x06public2\aprivateX\x01R\n" +
+	"visibility\x18\x03 \x01(\tB4\x8a\xb5\x180\x10\x012\x06public2\aprivateX\x01j\x19GITHUB_INVALID_VISIBILITYR\n" +
 	"visibility\x12.\n" +
 	"\vdescription\x18\x04 \x01(\tB\a\x8a\xb5\x18\x03(\xde\x02H\x00R\vdescription\x88\x01\x01B\x0e\n" +
 	"\f_description\"\xc0\x02\n" +
@@ -565,12 +565,12 @@ const file_devrunner_v1_github_proto_rawDesc = "" +
 	"\x05store\x18\x01 \x01(\tR\x05store\"\x14\n" +
 	"\x12RemoveTokenRequest\"+\n" +
 	"\x13RemoveTokenResponse\x12\x14\n" +
-	"\x05store\x18\x01 \x01(\tR\x05store2\x8d\x05\n" +
-	"\rGitHubService\x12\x98\x02\n" +
-	"\rGetRepository\x12\".devrunner.v1.GetRepositoryRequest\x1a#.devrunner.v1.GetRepositoryResponse\"\xbd\x01\x88\xb5\x18\x05\x92\xb5\x18\xb4\x01\n" +
-	"\x16github_repository_info\x12\x1bLook up a GitHub repository\x1axTell whether a repository exists in a GitHub organisation that the owner allows, with its visibility and default branch.\"\x01\x01(\x01\x12\xe0\x02\n" +
-	"\x10CreateRepository\x12%.devrunner.v1.CreateRepositoryRequest\x1a&.devrunner.v1.CreateRepositoryResponse\"\xfc\x01\x88\xb5\x18\x05\x92\xb5\x18\xf3\x01\n" +
-	"\x18github_repository_create\x12\x1aCreate a GitHub repository\x1a\xb5\x01Create an empty repository in a GitHub organisation that the owner allows. Safe to repeat: one that exists with the same visibility is returned as ALREADY_EXISTS. Nothing is pushed.\"\x01\x018\x012\xbf\x01\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store2\xbf\x05\n" +
+	"\rGitHubService\x12\xb1\x02\n" +
+	"\rGetRepository\x12\".devrunner.v1.GetRepositoryRequest\x1a#.devrunner.v1.GetRepositoryResponse\"\xd6\x01\x88\xb5\x18\x05\x92\xb5\x18\xcd\x01\n" +
+	"\x16github_repository_info\x12\x1bLook up a GitHub repository\x1axTell whether a repository exists in a GitHub organisation that the owner allows, with its visibility and default branch.\"\x01\x01(\x01J\x17GITHUB_AUDIT_LOG_FAILED\x12\xf9\x02\n" +
+	"\x10CreateRepository\x12%.devrunner.v1.CreateRepositoryRequest\x1a&.devrunner.v1.CreateRepositoryResponse\"\x95\x02\x88\xb5\x18\x05\x92\xb5\x18\x8c\x02\n" +
+	"\x18github_repository_create\x12\x1aCreate a GitHub repository\x1a\xb5\x01Create an empty repository in a GitHub organisation that the owner allows. Safe to repeat: one that exists with the same visibility is returned as ALREADY_EXISTS. Nothing is pushed.\"\x01\x018\x01J\x17GITHUB_AUDIT_LOG_FAILED2\xbf\x01\n" +
 	"\x12GitHubAdminService\x12O\n" +
 	"\bSetToken\x12\x1d.devrunner.v1.SetTokenRequest\x1a\x1e.devrunner.v1.SetTokenResponse\"\x04\x88\xb5\x18\x06\x12X\n" +
 	"\vRemoveToken\x12 .devrunner.v1.RemoveTokenRequest\x1a!.devrunner.v1.RemoveTokenResponse\"\x04\x88\xb5\x18\x06B*Z(devrunner/proto/devrunner/v1;devrunnerv1b\x06proto3"

@@ -157,7 +157,9 @@ type Tool struct {
 	// Repeating a call has no further effect.
 	Idempotent bool `protobuf:"varint,7,opt,name=idempotent,proto3" json:"idempotent,omitempty"`
 	// The result's text shows this field alone rather than the whole message.
-	TextField     string `protobuf:"bytes,8,opt,name=text_field,json=textField,proto3" json:"text_field,omitempty"`
+	TextField string `protobuf:"bytes,8,opt,name=text_field,json=textField,proto3" json:"text_field,omitempty"`
+	// The code, in place of AUDIT_LOG_FAILED, for a call that is refused because it cannot be audited.
+	UnauditedCode string `protobuf:"bytes,9,opt,name=unaudited_code,json=unauditedCode,proto3" json:"unaudited_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,6 +250,13 @@ func (x *Tool) GetTextField() string {
 	return ""
 }
 
+func (x *Tool) GetUnauditedCode() string {
+	if x != nil {
+		return x.UnauditedCode
+	}
+	return ""
+}
+
 // Field describes and limits an argument or a result field.
 type Field struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -272,7 +281,9 @@ type Field struct {
 	// The audit log keeps this string. Of any other it keeps only the length.
 	Audit bool `protobuf:"varint,11,opt,name=audit,proto3" json:"audit,omitempty"`
 	// In a stream, a message with this field set is progress; the last message is the result.
-	Progress      bool `protobuf:"varint,12,opt,name=progress,proto3" json:"progress,omitempty"`
+	Progress bool `protobuf:"varint,12,opt,name=progress,proto3" json:"progress,omitempty"`
+	// The code, in place of INVALID_ARGUMENT, for a value that is not in one_of.
+	InvalidCode   string `protobuf:"bytes,13,opt,name=invalid_code,json=invalidCode,proto3" json:"invalid_code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -391,6 +402,13 @@ func (x *Field) GetProgress() bool {
 	return false
 }
 
+func (x *Field) GetInvalidCode() string {
+	if x != nil {
+		return x.InvalidCode
+	}
+	return ""
+}
+
 var file_devrunner_v1_options_proto_extTypes = []protoimpl.ExtensionInfo{
 	{
 		ExtendedType:  (*descriptorpb.MethodOptions)(nil),
@@ -436,7 +454,7 @@ var File_devrunner_v1_options_proto protoreflect.FileDescriptor
 
 const file_devrunner_v1_options_proto_rawDesc = "" +
 	"\n" +
-	"\x1adevrunner/v1/options.proto\x12\fdevrunner.v1\x1a google/protobuf/descriptor.proto\"\xfd\x01\n" +
+	"\x1adevrunner/v1/options.proto\x12\fdevrunner.v1\x1a google/protobuf/descriptor.proto\"\xa4\x02\n" +
 	"\x04Tool\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12 \n" +
@@ -449,7 +467,8 @@ const file_devrunner_v1_options_proto_rawDesc = "" +
 	"idempotent\x18\a \x01(\bR\n" +
 	"idempotent\x12\x1d\n" +
 	"\n" +
-	"text_field\x18\b \x01(\tR\ttextField\"\xec\x02\n" +
+	"text_field\x18\b \x01(\tR\ttextField\x12%\n" +
+	"\x0eunaudited_code\x18\t \x01(\tR\runauditedCode\"\x8f\x03\n" +
 	"\x05Field\x12 \n" +
 	"\vdescription\x18\x01 \x01(\tR\vdescription\x12\x1a\n" +
 	"\brequired\x18\x02 \x01(\bR\brequired\x126\n" +
@@ -464,7 +483,8 @@ const file_devrunner_v1_options_proto_rawDesc = "" +
 	"\x06inline\x18\n" +
 	" \x01(\bR\x06inline\x12\x14\n" +
 	"\x05audit\x18\v \x01(\bR\x05audit\x12\x1a\n" +
-	"\bprogress\x18\f \x01(\bR\bprogressB\x06\n" +
+	"\bprogress\x18\f \x01(\bR\bprogress\x12!\n" +
+	"\finvalid_code\x18\r \x01(\tR\vinvalidCodeB\x06\n" +
 	"\x04_minB\x06\n" +
 	"\x04_max*\x86\x01\n" +
 	"\x05Class\x12\x15\n" +

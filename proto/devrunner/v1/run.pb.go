@@ -1272,15 +1272,15 @@ const file_devrunner_v1_run_proto_rawDesc = "" +
 	"\tcancelled\x18\x03 \x01(\bB3\x8a\xb5\x18/\n" +
 	"-False if the job had already ended by itself.R\tcancelled\x125\n" +
 	"\arunning\x18\x04 \x01(\bB\x1b\x8a\xb5\x18\x17\n" +
-	"\x15It is still stopping.R\arunning2\xd7\n" +
+	"\x15It is still stopping.R\arunning2\xee\n" +
 	"\n" +
 	"\n" +
 	"RunService\x12\xf8\x01\n" +
 	"\x0eProjectScripts\x12#.devrunner.v1.ProjectScriptsRequest\x1a$.devrunner.v1.ProjectScriptsResponse\"\x9a\x01\x88\xb5\x18\x02\x92\xb5\x18\x91\x01\n" +
-	"\x0fproject_scripts\x12\x14List package scripts\x1aeList a package.json's scripts, which of them the owner has approved, and why run_script would refuse.\"\x01\x01\x12\xbc\x02\n" +
-	"\tRunScript\x12\x1e.devrunner.v1.RunScriptRequest\x1a\x1f.devrunner.v1.RunScriptResponse\"\xeb\x01\x88\xb5\x18\x04\x92\xb5\x18\xe2\x01\n" +
+	"\x0fproject_scripts\x12\x14List package scripts\x1aeList a package.json's scripts, which of them the owner has approved, and why run_script would refuse.\"\x01\x01\x12\xd3\x02\n" +
+	"\tRunScript\x12\x1e.devrunner.v1.RunScriptRequest\x1a\x1f.devrunner.v1.RunScriptResponse\"\x82\x02\x88\xb5\x18\x04\x92\xb5\x18\xf9\x01\n" +
 	"\n" +
-	"run_script\x12\x16Run an approved script\x1a\xb6\x01Run an approved npm or pnpm script in a managed worktree, in a sandbox with no network. A failing script is a normal result: read exitCode. If running is true, go on with job_output.\"\x01\x010\x010\x01\x12\xd8\x02\n" +
+	"run_script\x12\x16Run an approved script\x1a\xb6\x01Run an approved npm or pnpm script in a managed worktree, in a sandbox with no network. A failing script is a normal result: read exitCode. If running is true, go on with job_output.\"\x01\x010\x01J\x15AUDIT_LOG_INIT_FAILED0\x01\x12\xd8\x02\n" +
 	"\n" +
 	"RunCommand\x12\x1f.devrunner.v1.RunCommandRequest\x1a .devrunner.v1.RunCommandResponse\"\x84\x02\x88\xb5\x18\x04\x92\xb5\x18\xfb\x01\n" +
 	"\vrun_command\x12\rRun a command\x1a\xd6\x01Run a /bin/sh command, such as tests or a build, in a sandbox: it can write only in the project, and has no network, stdin, secrets or git data. Its processes end with it. If running is true, go on with job_output.\"\x02\x01\x020\x010\x01\x12\xee\x01\n" +
