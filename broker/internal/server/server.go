@@ -59,6 +59,7 @@ func New(paths endpoint.Paths, rules *policy.Policy, auditLog *audit.Log, log *z
 	s.grpc = grpc.NewServer(
 		grpc.UnaryInterceptor(s.interceptUnary),
 		grpc.StreamInterceptor(s.interceptStream),
+		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(endpoint.MaxRequestBytes),
 		grpc.MaxSendMsgSize(endpoint.MaxResponseBytes),
 		grpc.MaxConcurrentStreams(maxCallsPerConnection),

@@ -24,11 +24,26 @@ const lastRevisionWithBatches = "2025-03-26"
 
 var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-func (w *web) servePost(out http.ResponseWriter, r *http.Request) {
+// largeReads makes the bodies past smallBodyBytes take turns, since a call counts against the bridge's limit only once it is read.
+var largeReads = make(chan struct{}, 4)
+
+const smallBodyBytes = 64 << 10
+
+func readBody(body io.Reader) (*bridge.Message, error) {
 	message := new(bridge.Message)
 	buffer := readBuffers.Get().(*[32 << 10]byte)
-	_, err := io.CopyBuffer(message, http.MaxBytesReader(out, r.Body, maxBodyBytes), buffer[:])
-	readBuffers.Put(buffer)
+	defer readBuffers.Put(buffer)
+	if read, err := io.CopyBuffer(message, io.LimitReader(body, smallBodyBytes), buffer[:]); err != nil || read < smallBodyBytes {
+		return message, err
+	}
+	largeReads <- struct{}{}
+	defer func() { <-largeReads }()
+	_, err := io.CopyBuffer(message, body, buffer[:])
+	return message, err
+}
+
+func (w *web) servePost(out http.ResponseWriter, r *http.Request) {
+	message, err := readBody(http.MaxBytesReader(out, r.Body, maxBodyBytes))
 	if err != nil {
 		http.Error(out, "The request is too large or too slow: a call's arguments may take 8 MiB.", http.StatusRequestEntityTooLarge)
 		return
