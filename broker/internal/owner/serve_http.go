@@ -23,7 +23,7 @@ func (s *Serving) startHTTP(ctx context.Context, frontend *exec.Cmd, paths endpo
 	}
 	defer func() { _ = listener.Close() }()
 	frontend.ExtraFiles = []*os.File{listener}
-	frontend.Args = append(frontend.Args, "--listen-fd", "3", "--exit-with-stdin")
+	frontend.Args = append(frontend.Args, "--inherited-listener", "--exit-with-stdin")
 	// The pipe closes with this process, however it ends.
 	if _, err := frontend.StdinPipe(); err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 
 	"devrunner/broker/internal/sensitive"
 	"devrunner/broker/internal/tree"
-	"devrunner/proto/endpoint"
 	"devrunner/proto/fault"
+	"devrunner/proto/inherited"
 )
 
 // CodeUnavailable is the code of the error for a sandbox that is missing or does not hold.
@@ -39,7 +39,7 @@ func (r *Runner) Probe(ctx context.Context) error {
 	r.probing.Lock()
 	defer r.probing.Unlock()
 	r.tidy.Do(r.removeLeftovers)
-	if err := endpoint.SealDescriptors(-1); err != nil {
+	if err := inherited.SealDescriptors(-1); err != nil {
 		return errUnavailable(err.Error())
 	}
 	var said strings.Builder

@@ -63,9 +63,6 @@ func run(o *options) error {
 	if o.check {
 		return confine.Check()
 	}
-	if err := confine.ShedInheritance([]string{"HOME", endpoint.SocketVariable, endpoint.GrantVariable}, o.web.listenFD); err != nil {
-		return err
-	}
 	return serve(o)
 }
 

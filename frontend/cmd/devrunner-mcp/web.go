@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"devrunner/frontend/internal/bridge"
+	"devrunner/frontend/internal/restart"
 	"devrunner/frontend/internal/transport"
 	"devrunner/proto/endpoint"
 )
@@ -20,7 +21,7 @@ import (
 // webOptions are the flags of the HTTP transport.
 type webOptions struct {
 	address         string
-	listenFD        int
+	isInherited     bool
 	tokenFile       string
 	noAuth          bool
 	hosts           []string
@@ -30,7 +31,7 @@ type webOptions struct {
 
 func (w *webOptions) define() {
 	flag.StringVar(&w.address, "http", "", "serve HTTP at this `address`: HOST:PORT or unix:PATH")
-	flag.IntVar(&w.listenFD, "listen-fd", 0, "serve HTTP on this inherited `descriptor`")
+	flag.BoolVar(&w.isInherited, restart.ListenerFlag, false, "serve HTTP on descriptor 3")
 	flag.StringVar(&w.tokenFile, "token-file", "", "the `file` that holds the token, made if missing (default: in the state folder)")
 	flag.BoolVar(&w.noAuth, "no-auth", false, "ask for no token (loopback only)")
 	flag.Func("allow-host", "a further `host` to accept, such as a reverse proxy's; may be repeated", func(host string) error {
@@ -42,7 +43,7 @@ func (w *webOptions) define() {
 	flag.BoolVar(&w.exitWithStdin, "exit-with-stdin", false, "stop serving HTTP when standard input ends")
 }
 
-func (w *webOptions) isWanted() bool { return w.address != "" || w.listenFD != 0 }
+func (w *webOptions) isWanted() bool { return w.address != "" || w.isInherited }
 
 // open does all that confinement will forbid, and returns the function that then serves.
 func (w *webOptions) open(paths endpoint.Paths) (serve func(*bridge.Bridge) error, err error) {
@@ -68,7 +69,7 @@ func (w *webOptions) open(paths endpoint.Paths) (serve func(*bridge.Bridge) erro
 			}()
 		}
 		// Whoever passed a listener has announced it.
-		if w.listenFD == 0 {
+		if !w.isInherited {
 			fmt.Fprintf(os.Stderr, "devrunner-mcp: serving %s with %s\n", w.describe(listener.Addr()), needs)
 		}
 		return transport.HTTP(ctx, b, listener, access)
@@ -87,10 +88,10 @@ func (w *webOptions) describe(address net.Addr) string {
 }
 
 func (w *webOptions) listen(ctx context.Context) (listener net.Listener, err error) {
-	if w.listenFD == 0 {
+	if !w.isInherited {
 		listener, err = endpoint.Listen(ctx, w.address, w.noAuth)
 	} else {
-		inherited := os.NewFile(uintptr(w.listenFD), "listener")
+		inherited := os.NewFile(restart.ListenerFD, "listener")
 		listener, err = net.FileListener(inherited)
 		_ = inherited.Close()
 	}

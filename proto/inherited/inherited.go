@@ -1,4 +1,5 @@
-package endpoint
+// Package inherited keeps what a process got from its parent from going further.
+package inherited
 
 import (
 	"os"
