@@ -22,8 +22,6 @@ const permissionsHelp = `A project's worktrees have its grants, apart from write
   copy PATTERN   bring matching ignored files into new worktrees
   download HOST  download_file may reach this host; * means any public one`
 
-func init() { commands = append(commands, allowCommand, denyCommand) }
-
 func allowCommand(a *app) *cobra.Command {
 	return permissionCommand(a, "allow", "Grant a project something, or an organisation to the GitHub tools", "Granted", true)
 }

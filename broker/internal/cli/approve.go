@@ -15,8 +15,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, approveCommand) }
-
 func approveCommand(a *app) *cobra.Command {
 	var cwd string
 	var yes, list, revoke bool

@@ -12,8 +12,6 @@ import (
 // RunBroker is the broker itself. It is handed in so that this package links to no privileged code.
 type RunBroker func(ctx context.Context, paths endpoint.Paths, idleExit time.Duration) error
 
-func init() { commands = append(commands, brokerCommand) }
-
 func brokerCommand(a *app) *cobra.Command {
 	var idleExit time.Duration
 	command := &cobra.Command{

@@ -36,7 +36,13 @@ type app struct {
 }
 
 // commands builds each top-level command.
-var commands []func(*app) *cobra.Command
+var commands = []func(*app) *cobra.Command{
+	serveCommand, brokerCommand, consoleCommand,
+	initCommand, addCommand, removeCommand, listCommand, allowCommand, denyCommand, approveCommand,
+	reviewCommand, landCommand, dropCommand, undoCommand,
+	statusCommand, doctorCommand, logCommand, readOnlyCommand, killCommand, stopCommand, tokenCommand,
+	connectCommand, serviceCommand, toolchainsCommand,
+}
 
 // Main runs the command line and returns the exit code.
 func Main(ctx context.Context, runBroker RunBroker) int {

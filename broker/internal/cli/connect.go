@@ -11,8 +11,6 @@ import (
 	"devrunner/broker/internal/clients"
 )
 
-func init() { commands = append(commands, connectCommand) }
-
 func connectCommand(a *app) *cobra.Command {
 	var workspace string
 	command := &cobra.Command{

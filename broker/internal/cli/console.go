@@ -14,8 +14,6 @@ import (
 	"devrunner/broker/internal/owner"
 )
 
-func init() { commands = append(commands, consoleCommand) }
-
 func consoleCommand(a *app) *cobra.Command {
 	var port uint16
 	var noOpen bool

@@ -20,8 +20,6 @@ const (
 	diagnosisPatience = 3 * time.Minute
 )
 
-func init() { commands = append(commands, doctorCommand) }
-
 func doctorCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "doctor",

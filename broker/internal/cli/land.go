@@ -12,8 +12,6 @@ import (
 	"devrunner/proto/fault"
 )
 
-func init() { commands = append(commands, landCommand, dropCommand) }
-
 var errNotConfirmed = errors.New("not confirmed, so nothing was changed; --yes answers for you")
 
 func landCommand(a *app) *cobra.Command {

@@ -16,8 +16,6 @@ import (
 	"devrunner/proto/fault"
 )
 
-func init() { commands = append(commands, logCommand) }
-
 func logCommand(a *app) *cobra.Command {
 	request := &pb.ReadAuditLogRequest{}
 	var lines uint32

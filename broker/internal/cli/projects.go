@@ -15,8 +15,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, initCommand, addCommand, removeCommand, listCommand) }
-
 func initCommand(a *app) *cobra.Command {
 	request := &pb.InitRegistryRequest{}
 	command := &cobra.Command{

@@ -14,8 +14,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, reviewCommand) }
-
 func branchFlag(command *cobra.Command) *string {
 	return command.Flags().String("branch", "", "the mcp/* branch, if PROJECT is a repository with several")
 }

@@ -11,8 +11,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, killCommand, toolchainsCommand) }
-
 func killCommand(a *app) *cobra.Command {
 	return onOff(&cobra.Command{
 		Use:     "kill on|off",

@@ -15,8 +15,6 @@ import (
 
 const workspaceVariable = "MCP_WORKSPACE"
 
-func init() { commands = append(commands, serveCommand) }
-
 func serveCommand(a *app) *cobra.Command {
 	grant := &pb.Grant{}
 	options := owner.ServeOptions{Grant: grant, Log: os.Stderr}

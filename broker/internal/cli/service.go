@@ -11,8 +11,6 @@ import (
 	"devrunner/deploy"
 )
 
-func init() { commands = append(commands, serviceCommand) }
-
 func serviceCommand(a *app) *cobra.Command {
 	return parentOf(&cobra.Command{
 		Use:     "service",

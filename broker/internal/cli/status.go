@@ -14,8 +14,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, statusCommand, readOnlyCommand) }
-
 func statusCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "status",

@@ -11,8 +11,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, stopCommand) }
-
 func stopCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:     "stop",

@@ -18,8 +18,6 @@ import (
 // maxTokenInput stops the reading of a wrong file well after the broker would refuse it.
 const maxTokenInput = 64 << 10
 
-func init() { commands = append(commands, tokenCommand) }
-
 func tokenCommand(a *app) *cobra.Command {
 	return parentOf(&cobra.Command{
 		Use:     "token",

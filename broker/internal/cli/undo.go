@@ -11,8 +11,6 @@ import (
 	pb "devrunner/proto/devrunner/v1"
 )
 
-func init() { commands = append(commands, undoCommand) }
-
 func undoCommand(a *app) *cobra.Command {
 	var workspace string
 	var list bool

@@ -19,8 +19,6 @@ type adminService struct {
 	*Core
 }
 
-func init() { families = append(families, registerAdmin) }
-
 func registerAdmin(core *Core) error {
 	admin := &adminService{Core: core}
 	pb.RegisterAdminServiceServer(core.Server, admin)

@@ -22,8 +22,6 @@ type changeService struct {
 	*Core
 }
 
-func init() { families = append(families, registerChanges) }
-
 func registerChanges(core *Core) error {
 	changes := &changeService{Core: core}
 	pb.RegisterChangeServiceServer(core.Server, changes)

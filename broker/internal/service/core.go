@@ -38,7 +38,10 @@ type Core struct {
 }
 
 // families register their services on the core's server, and recover from a crash of the last broker.
-var families []func(*Core) error
+var families = []func(*Core) error{
+	registerAdmin, registerProjects, registerFolders, registerFiles, registerSearch, registerEdits, registerChanges,
+	registerDownload, registerGit, registerGitHub, registerRun, registerWorktrees,
+}
 
 // New builds the broker's parts and registers every service. The caller holds the instance lock.
 func New(paths endpoint.Paths, log *zap.Logger, onDemand bool) (*Core, error) {

@@ -17,8 +17,6 @@ type downloadService struct {
 	*Core
 }
 
-func init() { families = append(families, registerDownload) }
-
 func registerDownload(core *Core) error {
 	pb.RegisterDownloadServiceServer(core.Server, &downloadService{Core: core})
 	return nil

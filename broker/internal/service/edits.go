@@ -18,8 +18,6 @@ type editService struct {
 	*Core
 }
 
-func init() { families = append(families, registerEdits) }
-
 func registerEdits(core *Core) error {
 	pb.RegisterEditServiceServer(core.Server, &editService{Core: core})
 	return nil

@@ -18,8 +18,6 @@ type fileService struct {
 	*Core
 }
 
-func init() { families = append(families, registerFiles) }
-
 func registerFiles(core *Core) error {
 	pb.RegisterFileServiceServer(core.Server, &fileService{Core: core})
 	return nil

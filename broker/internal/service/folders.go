@@ -22,8 +22,6 @@ type folderService struct {
 	*Core
 }
 
-func init() { families = append(families, registerFolders) }
-
 func registerFolders(core *Core) error {
 	pb.RegisterFolderAdminServiceServer(core.Server, &folderService{Core: core})
 	return nil

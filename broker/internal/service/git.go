@@ -15,8 +15,6 @@ type gitService struct {
 	*Core
 }
 
-func init() { families = append(families, registerGit) }
-
 func registerGit(core *Core) error {
 	pb.RegisterGitServiceServer(core.Server, &gitService{Core: core})
 	return nil

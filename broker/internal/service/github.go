@@ -18,8 +18,6 @@ type gitHubService struct {
 	client github.Client
 }
 
-func init() { families = append(families, registerGitHub) }
-
 func registerGitHub(core *Core) error {
 	service := &gitHubService{Core: core}
 	pb.RegisterGitHubServiceServer(core.Server, service)

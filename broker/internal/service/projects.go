@@ -17,8 +17,6 @@ type projectService struct {
 	*Core
 }
 
-func init() { families = append(families, registerProjects) }
-
 func registerProjects(core *Core) error {
 	pb.RegisterProjectServiceServer(core.Server, &projectService{Core: core})
 	return nil

@@ -25,8 +25,6 @@ type runService struct {
 	sandbox    *sandbox.Runner
 }
 
-func init() { families = append(families, registerRun) }
-
 func registerRun(core *Core) (err error) {
 	service := &runService{Core: core, toolchains: toolchain.NewStore(core.Paths)}
 	if service.sandbox, err = sandbox.New(core.Paths, core.Inventories, service.toolchains); err != nil {

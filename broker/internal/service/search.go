@@ -28,8 +28,6 @@ type searchService struct {
 	searcher search.Searcher
 }
 
-func init() { families = append(families, registerSearch) }
-
 func registerSearch(core *Core) error {
 	budget, err := strconv.ParseUint(cmp.Or(os.Getenv(indexBudgetVariable), defaultIndexMiB), 10, 20)
 	if err != nil {

@@ -19,8 +19,6 @@ type worktreeService struct {
 	worktrees *worktree.Manager
 }
 
-func init() { families = append(families, registerWorktrees) }
-
 func registerWorktrees(core *Core) error {
 	service := &worktreeService{worktrees: &worktree.Manager{
 		Paths: core.Paths, Registry: core.Registry, Policy: core.Policy, Git: core.Git,
