@@ -32,3 +32,10 @@ func TestARegexThatRescansTheFileForEachMatchIsGivenUp(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestAWholeWordThatOverlapsItselfWithoutEndIsGivenUp(t *testing.T) {
+	_, err := Replacement{Old: strings.Repeat("a", 1<<20), Count: 1, WholeWord: true}.in("f", bytes.Repeat([]byte("a"), 4<<20))
+	if !fault.Is(err, "MATCH_TOO_COSTLY") {
+		t.Fatal(err)
+	}
+}

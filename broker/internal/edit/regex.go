@@ -14,8 +14,8 @@ import (
 const (
 	maxRegexChars  = 4000
 	maxRegexGroups = 20
-	// maxRegexSteps bounds a pattern's instructions times the file's bytes, which is what one match can cost.
-	maxRegexSteps = 1 << 31
+	// maxMatchSteps bounds what one match can cost: a pattern's instructions times the file's bytes, or the bytes that a literal is compared with.
+	maxMatchSteps = 1 << 31
 	maxCandidates = 20 * maxMatches
 	regexPatience = 5 * time.Second
 )
@@ -37,7 +37,7 @@ func compileFor(expression string, text []byte) (*regexp.Regexp, error) {
 	if parsed.MaxCap() > maxRegexGroups {
 		return nil, errCostly("captures more than 20 groups")
 	}
-	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst)*len(text) > maxRegexSteps {
+	if program, err := syntax.Compile(parsed.Simplify()); err != nil || len(program.Inst)*len(text) > maxMatchSteps {
 		return nil, errCostly("has too many parts for a file of this size")
 	}
 	return regexp.Compile(expression)

@@ -106,7 +106,10 @@ func (r Replacement) find(text []byte) (pattern *regexp.Regexp, matches [][]int,
 		return nil, nil, fault.Invalid("INVALID_ARGUMENT", "expandGroups needs regex.").Then("Set regex too, or leave it out.")
 	}
 	old := []byte(r.Old)
-	for from := 0; len(matches) <= maxMatches; {
+	for from, compared := 0, 0; len(matches) <= maxMatches; compared += len(old) {
+		if compared > maxMatchSteps {
+			return nil, nil, fault.TooLarge("MATCH_TOO_COSTLY", "oldText is found inside longer words too often.").Then("Include more of the text around it.")
+		}
 		found := bytes.Index(text[from:], old)
 		if found < 0 {
 			break

@@ -66,15 +66,19 @@ func (v view) withLineEnds(replacement []byte, start, end int) []byte {
 		return replacement
 	}
 	var converted []byte
+	lineEnd := v.lineEndAt(start)
 	for line := range bytes.Lines(replacement) {
 		body, ended := bytes.CutSuffix(line, lf)
 		if !ended || bytes.HasSuffix(line, crlf) {
 			converted = append(converted, line...)
 		} else {
-			converted = append(append(converted, body...), v.lineEndAt(start)...)
+			converted = append(append(converted, body...), lineEnd...)
 		}
 		if next := bytes.IndexByte(v.text[start:end], '\n'); next >= 0 && start+next+1 < end {
 			start += next + 1
+			lineEnd = v.lineEndAt(start)
+		} else {
+			start = end
 		}
 	}
 	return converted
