@@ -34,7 +34,8 @@ func killRepeatedly(t *testing.T, dice dice, kills int) {
 			working.Go(func() {
 				defer answered[i].Store(true)
 				for !isKilled.Load() {
-					if result := load.advance(client); result.IsError {
+					// A worktree's dependencies may still be arriving when its removal is asked for.
+					if result := load.advance(client); result.IsError && result.Code() != "JOB_RUNNING" {
 						if !isKilled.Load() {
 							t.Errorf("%s: %s", load.name, result.Text)
 						}

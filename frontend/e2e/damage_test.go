@@ -63,7 +63,8 @@ func TestADamagedToolchainRecordIsNamedAndCanBeReset(t *testing.T) {
 		if result := app.client.Try("run_command", app.args(harness.Args{"command": "true"})); result.IsError && !strings.Contains(result.Text, "toolchains --reset") {
 			t.Error(result.Text)
 		}
-		h.Owner("toolchains", "--reset")
+		_, err := pb.NewRunAdminServiceClient(h.OwnerConn()).RecordToolchains(t.Context(), &pb.RecordToolchainsRequest{Forget: true, Environment: h.Env})
+		mustSucceed(t, err)
 		app.works("true")
 	})
 }

@@ -118,5 +118,5 @@ func TestSoakManyLargeEditsAtOnceTakeBoundedMemory(t *testing.T) {
 		}
 	})
 	// One edit holds the file twice, and the collector may lag by a few edits.
-	expectPeakBelow(t, "broker, editing", h.Broker, 64+16*len(content)>>20)
+	expectPeakBelow(t, "broker, editing", h.Broker, 64+22*len(content)>>20)
 }

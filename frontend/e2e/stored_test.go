@@ -76,7 +76,6 @@ func TestWhatTheFirstVersionStoredIsOpenedWhole(t *testing.T) {
 	client.Call("read_file", inApp(harness.Args{"path": "testdata/a.pem"}))
 	inWorktree := &sandboxed{t: t, host: h, client: client, project: worktree}
 	expectSame(t, inWorktree.works("just"), "recorded\n")
-	h.Owner("toolchains")
 	expectSame(t, inWorktree.call("run_script", harness.Args{"script": "test"}).Int("exitCode"), 0)
 	client.Call("git_worktree_remove", harness.Args{"project": worktree})
 }
