@@ -8,7 +8,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path"
@@ -45,8 +44,8 @@ type Runner struct {
 	inventories *inventory.Cache
 	log         *zap.Logger
 	// folder holds what we give git in place of a repository's own files. No broker reads what another left there.
-	folder  string
-	prepare func() error
+	folder   string
+	clearing sync.Once
 
 	settings      *lru.Cache[string, *settings]
 	reftableHeads *lru.Cache[string, Head]
@@ -70,7 +69,6 @@ func New(paths endpoint.Paths, inventories *inventory.Cache, log *zap.Logger) *R
 		logs:          newCache[string, []CommitInfo](maxCachedLogs),
 		distances:     newCache[string, string](maxCachedRepositories),
 	}
-	runner.prepare = sync.OnceValue(func() error { return os.RemoveAll(runner.folder) })
 	runner.forgetIdle = time.AfterFunc(memoryLifetime, runner.memories.Purge)
 	inventories.UseGit(runner.ignoreRules)
 	return runner
@@ -87,12 +85,22 @@ func (r *Runner) Close() {
 	_ = os.RemoveAll(r.folder)
 }
 
+// ClearLeftovers removes the files of a killed broker, once. It tries again if one of that broker's gits was still writing.
+func (r *Runner) ClearLeftovers() {
+	r.clearing.Do(func() {
+		for attempt := 0; attempt < 20 && os.RemoveAll(r.folder) != nil; attempt++ {
+			time.Sleep(50 * time.Millisecond)
+		}
+	})
+}
+
 // scratchName is how errors speak of what is in the runner's folder.
 const scratchName = "a temporary file"
 
 // scratch makes a private folder, which the caller removes.
 func (r *Runner) scratch() (string, error) {
-	if err := errors.Join(r.prepare(), os.MkdirAll(r.folder, 0o700)); err != nil {
+	r.ClearLeftovers()
+	if err := os.MkdirAll(r.folder, 0o700); err != nil {
 		return "", tree.Explain(err, scratchName)
 	}
 	folder, err := os.MkdirTemp(r.folder, "scratch-")

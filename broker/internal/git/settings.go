@@ -157,7 +157,7 @@ func (r *Runner) makeStandIn(at layout, values map[string]string) (string, error
 	}
 	digest := sha256.Sum256([]byte(at.CommonDir + "\x00" + config))
 	standIn := filepath.Join(r.folder, fmt.Sprintf("common-%x", digest[:12]))
-	if r.prepare() == nil && exists(standIn) {
+	if r.ClearLeftovers(); exists(standIn) {
 		return standIn, nil
 	}
 	draft, err := r.scratch()

@@ -25,6 +25,8 @@ func registerWorktrees(core *Core) error {
 		Jobs: core.Jobs, Journal: core.Journal, Inventories: core.Inventories, Log: core.Log,
 	}}
 	service.worktrees.Start()
+	// Recovery has waited for the gits that still needed their files.
+	go core.Git.ClearLeftovers()
 	pb.RegisterWorktreeServiceServer(core.Server, service)
 	pb.RegisterReviewAdminServiceServer(core.Server, service)
 	return nil
