@@ -55,8 +55,6 @@ func killRepeatedly(t *testing.T, dice dice, kills int) {
 		working.Wait()
 
 		h.StartBroker()
-		// A child that the killed broker had just forked keeps its socket open for a moment.
-		h.Broker.WaitFor(`"serving"`)
 		for _, load := range workloads {
 			if load.settle(t, true) {
 				unanswered[load.name]++

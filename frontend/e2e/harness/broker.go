@@ -21,7 +21,8 @@ import (
 func (h *Host) StartBroker(flags ...string) {
 	h.t.Helper()
 	h.Broker = h.Start(h.Command("devrunner", append([]string{"broker"}, flags...)...))
-	Eventually(h.t, "the broker listens", func() bool { return h.BrokerListens() || h.Broker.Exited() })
+	// The socket would not tell: a child that a killed broker had just forked keeps it open for a moment.
+	Eventually(h.t, "the broker serves", func() bool { return strings.Contains(h.Broker.Stderr(), `"serving"`) || h.Broker.Exited() })
 	if h.Broker.Exited() {
 		h.t.Fatalf("the broker did not start: %s", h.Broker.Stderr())
 	}
