@@ -5,7 +5,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
+	"runtime"
+	"syscall"
 
 	"devrunner/frontend/internal/bridge"
 	"devrunner/frontend/internal/confine"
@@ -77,7 +80,7 @@ func serve(o *options) error {
 			return err
 		}
 	}
-	listen := func(b *bridge.Bridge) error { return transport.Stdio(context.Background(), b, os.Stdin, os.Stdout) }
+	listen := serveStdio
 	if o.web.isWanted() {
 		if listen, err = o.web.open(paths); err != nil {
 			return err
@@ -92,4 +95,15 @@ func serve(o *options) error {
 		set = pb.ToolSet_TOOL_SET_WORKSPACE
 	}
 	return listen(bridge.New(set, paths.Socket, credential))
+}
+
+// serveStdio runs on one thread where its input can be polled, which spares each call the waking of several.
+func serveStdio(b *bridge.Bridge) error {
+	input, output := os.Stdin, os.Stdout
+	if info, err := input.Stat(); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 && syscall.SetNonblock(0, true) == nil {
+		// The two may be one socket, so the output is opened afresh too.
+		input, output = os.NewFile(0, "stdin"), os.NewFile(1, "stdout")
+		runtime.GOMAXPROCS(1)
+	}
+	return transport.Stdio(context.Background(), b, input, output)
 }
