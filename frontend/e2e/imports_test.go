@@ -50,15 +50,16 @@ func TestEachPowerHasOneDoor(t *testing.T) {
 		power, pattern string
 		holders        []string
 	}{
-		{"start programs", `exec\.Command|os\.StartProcess|\.ForkExec`, []string{"git", "sandbox", "owner", "autostart", "doctor"}},
+		{"start programs", `exec\.Command|os\.StartProcess|\.ForkExec`, []string{"git", "sandbox", "owner", "autostart", "doctor", "console"}},
 		{"reach the network", `http\.(Client|Transport|Get|Post|DefaultClient)\b|net\.Dial`, []string{"download", "github", "sandbox"}},
 		{"use the secret store", `go-keychain`, []string{"secrets"}},
 		{"hand out a project's root or the right to write in it", `tree\.Open\(|\.AllowWrites\(`, []string{"policy", "journal", "sandbox", "worktree"}},
 		{"list secrets' names", `"id_rsa"|"\*?\.pem"`, []string{"sensitive"}},
 		{
-			// All but tree open only the files of the broker, of git or of the system, or a copy that is not yet in a project.
+			// All but tree open only the files of the broker, of git or of the system, a copy that is not yet in a
+			// project, or the names of folders for the owner to pick from.
 			"open files by path", `\bos\.(Open|OpenFile|OpenRoot|ReadFile|ReadDir|WriteFile|Create|DirFS)\(|unix\.Open(at2?)?\(`,
-			[]string{"tree", "atomicfile", "audit", "auditview", "autostart", "daemon", "dependencies", "doctor", "git", "inventory", "journal", "owner", "registry", "sandbox", "toolchain", "worktree"},
+			[]string{"tree", "atomicfile", "audit", "auditview", "autostart", "console", "daemon", "dependencies", "doctor", "git", "inventory", "journal", "owner", "registry", "sandbox", "service/folders.go", "toolchain", "worktree"},
 		},
 	}
 	for name, files := range listPackages(t, "GoFiles", "./broker/internal/...") {
@@ -66,7 +67,7 @@ func TestEachPowerHasOneDoor(t *testing.T) {
 			source, err := os.ReadFile(filepath.Join(harness.SourceRoot(t), "broker", "internal", name, file))
 			mustSucceed(t, err)
 			for _, door := range doors {
-				if use := regexp.MustCompile(door.pattern).Find(source); use != nil && !slices.Contains(door.holders, name) {
+				if use := regexp.MustCompile(door.pattern).Find(source); use != nil && !slices.Contains(door.holders, name) && !slices.Contains(door.holders, name+"/"+file) {
 					t.Errorf("%s/%s has %s, but only %v may %s", name, file, use, door.holders, door.power)
 				}
 			}
