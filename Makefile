@@ -4,6 +4,9 @@ VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --dirty 2>/dev/null | s
 LDFLAGS = -s -w $(if $(VERSION),-X devrunner/proto/endpoint.Version=$(VERSION))
 REPO ?= .
 TOOLS ?= $(CURDIR)/.tools/bin
+# go test shows a skipped test only with -v, so `make test` names what is missing.
+SUITE_PROGRAMS = node npm pnpm python3 grpcurl chromium conformance mcp-inspector \
+	$(if $(filter 0,$(CGO)),bwrap dbus-run-session gnome-keyring-daemon systemd-analyze)
 
 .PHONY: build run test tools generate lint scan-secrets clean
 
@@ -21,6 +24,8 @@ test: export RAPID_SEED ?= 1
 test: export RAPID_NOFAILFILE = true
 test:
 	go test -timeout 40m $(TEST_FLAGS) ./...
+	@for program in $(SUITE_PROGRAMS); do command -v $$program >/dev/null || echo "Skipped the tests that need $$program."; done
+	@[ -n "$$DEVRUNNER_TEST_GIT" ] || echo "Skipped the tests that need git 2.45 or later in DEVRUNNER_TEST_GIT."
 
 tools: $(TOOLS)/buf
 
