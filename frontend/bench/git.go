@@ -22,11 +22,11 @@ var gitOperations = []operation{
 	{id: "commit", title: "Commit a new file", routes: bothSets, cost: slow, run: gitCommit},
 }
 
-// ordinaryFile draws a text file that we do not hide.
+// ordinaryFile draws a text file that we do not hide, and that no attribute makes git treat as binary.
 func (t *turn) ordinaryFile() string {
 	for {
 		name := t.stage.fresh("text file", func(int) string { return anyOf(t.stage.corpus, t.stage.textFiles) })
-		if !t.isSensitive(name) {
+		if !t.isSensitive(name) && !strings.HasSuffix(t.stage.checkout.Git("check-attr", "diff", "--", name), ": unset") {
 			return name
 		}
 	}
