@@ -39,5 +39,5 @@ func TestSoakManyLargeRequestsAtOnceTakeBoundedMemory(t *testing.T) {
 	})
 	expectSame(t, app.Has(".env"), false)
 	expectPeakBelow(t, "broker, receiving", h.Broker, 512)
-	expectPeakBelow(t, "frontend", web.Process, 1024)
+	expectPeakBelow(t, "frontend", web.Process, 768)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"devrunner/frontend/internal/bridge"
@@ -51,7 +52,11 @@ func parseOptions() *options {
 	return o
 }
 
+// softMemoryLimit makes the collector keep up with a flood of large calls, each of which is copied several times.
+const softMemoryLimit = 384 << 20
+
 func main() {
+	debug.SetMemoryLimit(softMemoryLimit)
 	if err := run(parseOptions()); err != nil {
 		fmt.Fprintln(os.Stderr, "devrunner-mcp:", err)
 		os.Exit(1)

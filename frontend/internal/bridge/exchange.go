@@ -58,7 +58,10 @@ func (b *Bridge) Begin(ctx context.Context, message *Message, caller Caller) (ex
 	}
 	e := &Exchange{Caller: caller, bridge: b, message: message, key: keyOf(caller.Scope, message.get("id"))}
 	e.Context, e.cancel = context.WithCancelCause(context.WithValue(ctx, exchangeKey{}, e))
-	e.isOverload = !b.running.add(e)
+	if e.isOverload = !b.running.add(e); e.isOverload {
+		// Nothing counts a refused call, so it may not hold its arguments while its answer is written.
+		message.arguments = nil
+	}
 	return e, nil
 }
 
