@@ -8,7 +8,7 @@ import (
 )
 
 func TestSeatbeltTakesPathsOnlyAsParameters(t *testing.T) {
-	odd := `/work/a"))(allow default)(b PATH`
+	odd := `/src/a"))(allow default)(b PATH`
 	rules := []Rule{{Path: "/usr", Access: ReadOnly}, {Path: odd, Access: Writable}, {Path: odd + "/x/.env", Access: Hidden}, {Path: odd + "/x", Access: Pinned}}
 	options := Seatbelt(rules, false)
 	profile := options[1]
@@ -22,7 +22,7 @@ func TestSeatbeltTakesPathsOnlyAsParameters(t *testing.T) {
 	if used := slices.Compact(regexp.MustCompile(`\(param "\w+"\)`).FindAllString(profile, -1)); strings.Join(used, "") != `(param "P0")(param "P1")(param "P2")(param "P3")` {
 		t.Errorf("the profile uses %q", used)
 	}
-	for _, banned := range []string{"/work", "allow default", "SecurityServer", "securityd", "trustd", " ip "} {
+	for _, banned := range []string{"/src", "allow default", "SecurityServer", "securityd", "trustd", " ip "} {
 		if strings.Contains(profile, banned) {
 			t.Errorf("the profile holds %q", banned)
 		}
