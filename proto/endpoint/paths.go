@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Environment variables that point a process at a broker.
@@ -50,6 +51,14 @@ func Under(home string) Paths {
 		StateDir:  state,
 		Socket:    filepath.Join(state, "broker.sock"),
 	}
+}
+
+// Expand puts the home folder in place of a leading ~.
+func (p Paths) Expand(folder string) string {
+	if folder == "~" || strings.HasPrefix(folder, "~/") {
+		return filepath.Join(p.Home, folder[1:])
+	}
+	return folder
 }
 
 // State joins names onto the state folder.

@@ -71,9 +71,7 @@ func addCommand(a *app) *cobra.Command {
 
 // absolute resolves a folder as typed. make and client configs pass ~/ on unexpanded.
 func (a *app) absolute(folder string) string {
-	if folder == "~" || strings.HasPrefix(folder, "~/") {
-		return filepath.Join(a.paths.Home, folder[1:])
-	}
+	folder = a.paths.Expand(folder)
 	if whole, err := filepath.Abs(folder); err == nil {
 		return whole
 	}

@@ -46,7 +46,7 @@ func (p *parser) workspaces(section gjson.Result) (valid []Workspace, problems [
 		if section.Type == gjson.Null {
 			break
 		}
-		workspace := Workspace{Alias: key.String(), Root: p.expandHome(entry.Get("root").Str), depth: defaultDepth}
+		workspace := Workspace{Alias: key.String(), Root: p.paths.Expand(entry.Get("root").Str), depth: defaultDepth}
 		enabled, depth := entry.Get("enabled"), entry.Get("maxDepth")
 		if depth.Type != gjson.Null {
 			workspace.depth = int(depth.Num)

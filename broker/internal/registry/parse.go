@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,12 +49,12 @@ func lineAt(source []byte, offset int) int {
 // parser keeps the first fault, so that reading a field needs no error check.
 type parser struct {
 	source []byte
-	home   string
+	paths  endpoint.Paths
 	err    error
 }
 
 func parse(source []byte, paths endpoint.Paths) (*Snapshot, error) {
-	p := &parser{source: source, home: paths.Home}
+	p := &parser{source: source, paths: paths}
 	document := gjson.ParseBytes(source)
 	snapshot := &Snapshot{paths: paths, explicit: map[string]Project{}}
 	projects := document.Get("projects")
@@ -83,7 +82,7 @@ func (p *parser) fail(at gjson.Result, format string, args ...any) {
 func isTrue(value gjson.Result) bool { return value.Type == gjson.True }
 
 func (p *parser) project(name string, entry gjson.Result) Project {
-	root := p.expandHome(entry.Get("root").Str)
+	root := p.paths.Expand(entry.Get("root").Str)
 	if root == "" {
 		p.fail(entry, `project %q needs a "root"`, name)
 	}
@@ -106,7 +105,7 @@ func (p *parser) project(name string, entry gjson.Result) Project {
 		},
 	}
 	for _, folder := range p.list(entry, "sandboxRead") {
-		project.SandboxRead = append(project.SandboxRead, p.expandHome(folder))
+		project.SandboxRead = append(project.SandboxRead, p.paths.Expand(folder))
 	}
 	for folder, approval := range entry.Get("packages").Map() {
 		project.Scripts[path.Clean(folder)] = p.approval(approval)
@@ -143,11 +142,4 @@ func (p *parser) patterns(parent gjson.Result, key string) []string {
 		}
 	}
 	return patterns
-}
-
-func (p *parser) expandHome(folder string) string {
-	if folder == "~" || strings.HasPrefix(folder, "~/") {
-		return filepath.Join(p.home, folder[1:])
-	}
-	return folder
 }
